@@ -1,0 +1,116 @@
+//! Levels (which tools a run holds) and capabilities (which effects were approved).
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+/// Which tools a run holds. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Level {
+    /// Reading, listing and searching.
+    Read,
+    /// Changing files.
+    Write,
+    /// Sandboxed commands.
+    Execute,
+    /// Tools that act on the host.
+    System,
+}
+
+/// A kind of effect that someone has to approve. Only [`Capability::FsRead`] goes unattended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Capability {
+    /// Reading, listing and searching.
+    FsRead,
+    /// A change set in the workspace, whichever tool made it.
+    FsWriteInRoot,
+    /// A change set outside the workspace.
+    FsWriteOut,
+    /// Starting a command.
+    ProcessSpawn,
+    /// Reaching the network.
+    NetEgress,
+    /// Reading the host's environment variables.
+    EnvRead,
+    /// Arranging work beyond the run.
+    Schedule,
+}
+
+/// A word that names no level or capability.
+#[derive(Debug, thiserror::Error)]
+#[error("`{given}` is not one of {known}")]
+pub struct UnknownName {
+    given: String,
+    known: String,
+}
+
+const LEVELS: [(&str, Level); 4] = [
+    ("read", Level::Read),
+    ("write", Level::Write),
+    ("execute", Level::Execute),
+    ("system", Level::System),
+];
+
+const CAPABILITIES: [(&str, Capability); 7] = [
+    ("fs_read", Capability::FsRead),
+    ("fs_write_in_root", Capability::FsWriteInRoot),
+    ("fs_write_out", Capability::FsWriteOut),
+    ("process_spawn", Capability::ProcessSpawn),
+    ("net_egress", Capability::NetEgress),
+    ("env_read", Capability::EnvRead),
+    ("schedule", Capability::Schedule),
+];
+
+fn look_up<T: Copy>(table: &[(&str, T)], given: &str) -> Result<T, UnknownName> {
+    let found = table.iter().find(|(name, _)| *name == given.trim());
+    found.map(|(_, value)| *value).ok_or_else(|| UnknownName {
+        given: given.to_owned(),
+        known: table.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", "),
+    })
+}
+
+impl FromStr for Level {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        look_up(&LEVELS, name)
+    }
+}
+
+impl FromStr for Capability {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        look_up(&CAPABILITIES, name)
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Capability {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_parse_as_they_print() {
+        LEVELS.iter().for_each(|(name, level)| assert_eq!(level.to_string(), *name));
+        CAPABILITIES.iter().for_each(|(name, cap)| assert_eq!(cap.to_string(), *name));
+        let error = "root".parse::<Level>().unwrap_err();
+        assert_eq!(error.to_string(), "`root` is not one of read, write, execute, system");
+    }
+}

@@ -1,0 +1,131 @@
+//! The one event type that feeds the terminal, `stream-json` and library callers.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::{ChangedPath, Pending, Refusal, RelPath, ToolCall, Usage};
+
+/// Something that happened in a run.
+///
+/// A variant wraps a struct or has fixed fields; what is learnt later comes as a new variant.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// The run began.
+    RunStarted {
+        /// The run's id.
+        run_id: String,
+        /// The model, as `PROVIDER/NAME`.
+        model: String,
+    },
+    /// Files went into the first prompt.
+    Context {
+        /// The files, most relevant first.
+        files: Vec<RelPath>,
+        /// An estimate of their tokens.
+        tokens: u64,
+    },
+    /// A request went to the model.
+    Request {
+        /// The step, from 1. A retry repeats it.
+        step: u64,
+    },
+    /// A piece of the model's reply arrived. A [`Event::Retry`] voids the pieces before it.
+    TextDelta {
+        /// The piece.
+        text: String,
+    },
+    /// A request failed and will be sent again.
+    Retry {
+        /// Why it failed.
+        cause: String,
+        /// The wait before the next try.
+        delay_ms: u64,
+    },
+    /// The model's reply is complete.
+    Reply {
+        /// Its text.
+        text: String,
+        /// How many tools it calls.
+        calls: usize,
+        /// What it used.
+        usage: Usage,
+    },
+    /// A call entered the gate.
+    ToolCall(ToolCall),
+    /// An action needs a person's decision.
+    ApprovalNeeded(Pending),
+    /// A person decided.
+    ApprovalDecided {
+        /// The decision's id.
+        approval_id: String,
+        /// Whether the action may go ahead.
+        approved: bool,
+    },
+    /// A call was refused.
+    Refused(Refusal),
+    /// A change set landed.
+    Landed {
+        /// The id of its undo record.
+        id: String,
+        /// The changed paths.
+        changes: Vec<ChangedPath>,
+        /// The unified diff.
+        diff: String,
+    },
+    /// A call left the gate.
+    ToolResult {
+        /// The call's id.
+        id: String,
+        /// Whether the tool did what was asked.
+        ok: bool,
+        /// What the model is told.
+        text: String,
+    },
+    /// The verify command began.
+    VerifyStarted {
+        /// The command.
+        command: String,
+    },
+    /// The verify command ended.
+    VerifyFinished {
+        /// Whether it exited with 0.
+        passed: bool,
+        /// What it printed.
+        output: String,
+    },
+    /// Something that the user should know.
+    Warning {
+        /// What it is.
+        message: String,
+    },
+}
+
+/// Where events go. The default discards them.
+#[derive(Clone, Default)]
+pub struct Events(Option<Arc<Listener>>);
+
+type Listener = dyn Fn(&Event) + Send + Sync;
+
+impl Events {
+    /// Hands each event to `listener`, at once and in order.
+    pub fn new(listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(listener)))
+    }
+
+    /// Reports an event.
+    pub fn emit(&self, event: &Event) {
+        if let Some(listener) = &self.0 {
+            listener(event);
+        }
+    }
+}
+
+impl fmt::Debug for Events {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Events")
+    }
+}

@@ -1,0 +1,40 @@
+//! The words that toprope's crates share. Nothing here touches a file, a process or the network.
+//!
+//! ```
+//! use toprope_types::{Change, ChangeSet, Entry, PathClass, RelPath};
+//!
+//! let path = RelPath::new("src/calc.py")?;
+//! assert_eq!(PathClass::by_name(&path), PathClass::Ordinary);
+//!
+//! let (before, after) = (Entry::file(b"n = 1\n", 0o644), Entry::file(b"n = 2\n", 0o644));
+//! let changes = ChangeSet::new(vec![Change::new(path, Some(before), Some(after))]);
+//! assert!(changes.diff().contains("-n = 1\n+n = 2\n"));
+//! # Ok::<(), toprope_types::InvalidPath>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod access;
+mod change;
+mod class;
+mod diff;
+mod environment;
+mod event;
+mod finding;
+mod globs;
+mod message;
+mod path;
+mod report;
+mod text;
+
+pub use access::{Capability, Level, UnknownName};
+pub use change::{Change, ChangeKind, ChangeSet, ChangedPath, Digest, Entry, EntryKind};
+pub use class::PathClass;
+pub use environment::Environment;
+pub use event::{Event, Events};
+pub use finding::{Finding, Reason, Refusal, Verdict};
+pub use globs::{Globs, InvalidGlob};
+pub use message::{Message, Observation, Role, ToolCall, ToolSpec};
+pub use path::{InvalidPath, RelPath};
+pub use report::{Pending, Report, Status, Usage};
+pub use text::{Text, Unencodable, estimate_tokens, excerpt};

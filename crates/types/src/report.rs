@@ -1,0 +1,163 @@
+//! The result of a run, as `--json` prints it.
+
+use std::fmt;
+use std::ops::AddAssign;
+
+use serde::Serialize;
+
+use crate::{Capability, ChangedPath, Finding, Refusal};
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// The task is done.
+    Ok = 0,
+    /// toprope itself failed.
+    Error = 1,
+    /// A flag or setting is wrong.
+    Usage = 2,
+    /// An action waits for approval, and nobody could be asked.
+    Paused = 3,
+    /// The tokens, requests or tool calls ran out.
+    BudgetExceeded = 4,
+    /// The time ran out.
+    Timeout = 5,
+    /// The user stopped it.
+    Cancelled = 6,
+    /// The steps ran out, or the model kept repeating itself.
+    MaxSteps = 7,
+    /// The verify command or the output schema still fails.
+    OutputInvalid = 8,
+    /// The model's server failed.
+    ProviderError = 9,
+    /// Too many destructive commands or path violations.
+    PolicyViolation = 10,
+}
+
+impl Status {
+    /// The process's exit code.
+    pub fn exit_code(self) -> u8 {
+        self as u8
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What a request or a run used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Requests to the model, retries included.
+    pub requests: u64,
+    /// Tokens sent, the cached ones included.
+    pub input_tokens: u64,
+    /// Tokens received.
+    pub output_tokens: u64,
+    /// Input tokens that the provider had cached.
+    pub cached_tokens: u64,
+    /// Tool calls, refused ones included.
+    pub tool_calls: u64,
+    /// The cost in dollars, where the price is known.
+    pub cost_usd: Option<f64>,
+    /// Whether a token count is an estimate, because the server reported none.
+    pub estimated: bool,
+}
+
+impl Usage {
+    /// Input and output tokens together.
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.requests += other.requests;
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
+        self.tool_calls += other.tool_calls;
+        self.cost_usd = self.cost_usd.into_iter().chain(other.cost_usd).reduce(|a, b| a + b);
+        self.estimated |= other.estimated;
+    }
+}
+
+/// An action that waits for a person's decision.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Pending {
+    /// Names this decision.
+    pub approval_id: String,
+    /// The tool that was called.
+    pub tool: String,
+    /// The capabilities that nobody has approved yet.
+    pub capabilities: Vec<Capability>,
+    /// The command that is about to run, or that made the diff.
+    pub command: Option<String>,
+    /// What would land; empty before a command has run.
+    pub diff: String,
+    /// What the policy found.
+    pub findings: Vec<Finding>,
+}
+
+/// The result of a run, whatever its outcome.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// How it ended.
+    pub status: Status,
+    /// Why, in a sentence.
+    pub reason: String,
+    /// The model's answer.
+    pub output: String,
+    /// Whether the status is [`Status::Paused`].
+    pub paused: bool,
+    /// The id of a paused run.
+    pub resume_id: Option<String>,
+    /// The run's id; `None` if it never started.
+    pub run_id: Option<String>,
+    /// The model's turns.
+    pub steps: u64,
+    /// Wall time in milliseconds.
+    pub duration_ms: u64,
+    /// What it used.
+    pub usage: Usage,
+    /// What landed, net of changes that cancel out.
+    pub changes: Vec<ChangedPath>,
+    /// The calls that were refused.
+    pub refused: Vec<Refusal>,
+    /// What waits for approval.
+    pub pending: Vec<Pending>,
+    /// What the user should know besides.
+    pub warnings: Vec<String>,
+    /// The back end that commands ran in; `None` if commands were off.
+    pub sandbox: Option<String>,
+}
+
+impl Report {
+    /// The report of a run that did nothing.
+    pub fn new(status: Status, reason: impl ToString) -> Self {
+        Self {
+            status,
+            reason: reason.to_string(),
+            output: String::new(),
+            paused: status == Status::Paused,
+            resume_id: None,
+            run_id: None,
+            steps: 0,
+            duration_ms: 0,
+            usage: Usage::default(),
+            changes: Vec::new(),
+            refused: Vec::new(),
+            pending: Vec::new(),
+            warnings: Vec::new(),
+            sandbox: None,
+        }
+    }
+}

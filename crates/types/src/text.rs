@@ -1,0 +1,147 @@
+//! Text as people save it: any encoding, with or without a byte order mark.
+
+use std::borrow::Cow;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+/// A decoded file that remembers how it was saved.
+///
+/// Encoding its own text gives back the original bytes exactly, so an edit changes only what it
+/// means to.
+#[derive(Clone, Debug)]
+pub struct Text {
+    text: String,
+    encoding: &'static Encoding,
+    bom: bool,
+}
+
+/// Text that a file's encoding cannot hold.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the file is saved as {encoding}, which cannot hold {character:?}; use an escape or other text"
+)]
+pub struct Unencodable {
+    encoding: &'static str,
+    character: char,
+}
+
+/// How much of a file is sampled to guess a legacy encoding.
+const GUESS_BYTES: usize = 64 * 1024;
+
+impl Text {
+    /// Decodes a file; `None` if it is binary.
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let text = match Encoding::for_bom(bytes) {
+            Some((encoding, _)) => Self::decode_as(bytes, encoding, true),
+            None if bytes.contains(&0) => return None,
+            None => Self::decode_as(bytes, UTF_8, false)
+                .or_else(|| Self::decode_as(bytes, guess(bytes), false)),
+        };
+        // Windows-1252 maps every byte, so a wrong guess still loses nothing.
+        let text = text.or_else(|| Self::decode_as(bytes, WINDOWS_1252, false));
+        text.filter(|decoded| !decoded.text.contains('\0'))
+    }
+
+    fn decode_as(bytes: &[u8], encoding: &'static Encoding, bom: bool) -> Option<Self> {
+        let text = encoding.decode_without_bom_handling_and_without_replacement(bytes)?;
+        let text = text.strip_prefix('\u{feff}').filter(|_| bom).unwrap_or(&text).to_owned();
+        let decoded = Self { text, encoding, bom };
+        let lossless = encoding == UTF_8 || decoded.encode(&decoded.text).ok()? == bytes;
+        lossless.then_some(decoded)
+    }
+
+    /// The text, without a byte order mark.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// The text, without a byte order mark.
+    pub fn into_string(self) -> String {
+        self.text
+    }
+
+    /// Encodes other text the way this file was saved.
+    pub fn encode(&self, text: &str) -> Result<Vec<u8>, Unencodable> {
+        // A mark that the new text brings along is not doubled.
+        let brings_mark = text.starts_with('\u{feff}') && !self.text.starts_with('\u{feff}');
+        let text = match self.bom && !brings_mark {
+            true => Cow::Owned(format!("\u{feff}{text}")),
+            false => Cow::Borrowed(text),
+        };
+        if self.encoding == UTF_16LE {
+            return Ok(text.encode_utf16().flat_map(u16::to_le_bytes).collect());
+        } else if self.encoding == UTF_16BE {
+            return Ok(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
+        }
+        let (bytes, _, lossy) = self.encoding.encode(&text);
+        if !lossy {
+            return Ok(bytes.into_owned());
+        }
+        let unmapped = |c: &char| self.encoding.encode(c.encode_utf8(&mut [0; 4])).2;
+        let character = text.chars().find(unmapped).unwrap_or(char::REPLACEMENT_CHARACTER);
+        Err(Unencodable { encoding: self.encoding.name(), character })
+    }
+}
+
+fn guess(bytes: &[u8]) -> &'static Encoding {
+    let first_foreign = Encoding::ascii_valid_up_to(bytes);
+    let sample = &bytes[..bytes.len().min(first_foreign + GUESS_BYTES)];
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(sample, sample.len() == bytes.len());
+    detector.guess(None, Utf8Detection::Deny)
+}
+
+/// A rough count of the tokens in `text`: one for every four bytes.
+pub fn estimate_tokens(text: &str) -> u64 {
+    text.len().div_ceil(4) as u64
+}
+
+/// At most `max_bytes` of `text`, cut on a character boundary, with `…` to mark a cut.
+pub fn excerpt(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    match text.len() <= max_bytes {
+        true => Cow::Borrowed(text),
+        false => Cow::Owned(format!("{}…", &text[..text.floor_char_boundary(max_bytes)])),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_comes_back_byte_for_byte() {
+        for (bytes, text) in [
+            (&b"plain\r\n"[..], "plain\r\n"),
+            (b"\xEF\xBB\xBFa\n", "a\n"),
+            (b"\xFF\xFEa\0\n\0", "a\n"),
+            (b"\xFE\xFF\0a\0\n", "a\n"),
+            (b"un caf\xE9 au lait\n", "un café au lait\n"),
+            (b"\x82\xB1\x82\xF1\x82\xC9\x82\xBF\x82\xCD\n", "こんにちは\n"),
+        ] {
+            let decoded = Text::decode(bytes).unwrap();
+            assert_eq!(decoded.as_str(), text);
+            assert_eq!(decoded.encode(text).unwrap(), bytes);
+        }
+    }
+
+    #[test]
+    fn arbitrary_bytes_are_binary_or_lossless() {
+        for seed in 0u32..2000 {
+            let noise = blake3::hash(&seed.to_le_bytes());
+            let bom: &[u8] = [&b""[..], b"\xEF\xBB\xBF", b"\xFF\xFE", b"\xEF\xBB\xBF\xEF\xBB\xBF"]
+                [seed as usize % 4];
+            let bytes = [bom, &noise.as_bytes()[..seed as usize % 13]].concat();
+            if let Some(text) = Text::decode(&bytes) {
+                assert_eq!(text.encode(text.as_str()).unwrap(), bytes);
+            }
+        }
+        assert!(Text::decode(b"\x7fELF\0\0").is_none());
+    }
+
+    #[test]
+    fn a_legacy_encoding_refuses_what_it_cannot_hold() {
+        let error = Text::decode(b"caf\xE9\n").unwrap().encode("café 🎉").unwrap_err();
+        assert!(error.to_string().contains("cannot hold '🎉'"));
+    }
+}
