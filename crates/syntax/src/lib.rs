@@ -1,0 +1,29 @@
+//! Parses source: its errors and its outline, per language. Does no I/O.
+//!
+//! A language's exact parser decides whether a file is valid. tree-sitter, which carries on past
+//! errors, gives outlines and a second opinion on files that are already broken.
+//!
+//! ```
+//! use toprope_syntax::{Edit, Language};
+//!
+//! let python = Language::of("calc.py".as_ref()).unwrap();
+//! assert!(python.check("def add(a, b):\n    return a + b\n")?.is_none());
+//!
+//! let Edit::Breaks(error) = python.judge_edit("x = 1\n", "x = (1\n")? else { unreachable!() };
+//! assert_eq!(error.text, "x = (1");
+//! # Ok::<(), toprope_syntax::TooComplex>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod edit;
+mod error;
+mod exact;
+mod language;
+mod outline;
+mod tree;
+
+pub use edit::Edit;
+pub use error::{SyntaxError, TooComplex};
+pub use language::Language;
+pub use tree::{Node, Tree};

@@ -1,0 +1,141 @@
+//! Bounded tree-sitter parsing.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use tree_sitter::{ParseOptions, ParseState, Parser};
+
+use crate::{SyntaxError, TooComplex};
+
+const MAX_BYTES: usize = 4 << 20;
+
+/// Recovering from errors can take time that grows faster than the input.
+const MAX_TIME: Duration = Duration::from_secs(5);
+
+/// A syntax tree, which may hold errors.
+#[derive(Debug)]
+pub struct Tree<'s> {
+    tree: tree_sitter::Tree,
+    source: &'s str,
+}
+
+/// A node of a [`Tree`]. Kinds and field names are those of the language's tree-sitter grammar.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Node<'t> {
+    pub(crate) node: tree_sitter::Node<'t>,
+    source: &'t str,
+}
+
+impl<'s> Tree<'s> {
+    /// Parses a Bash script.
+    pub fn shell(source: &'s str) -> Result<Self, TooComplex> {
+        Self::parse(&tree_sitter_bash::LANGUAGE.into(), source)
+    }
+
+    pub(crate) fn parse(
+        grammar: &tree_sitter::Language,
+        source: &'s str,
+    ) -> Result<Self, TooComplex> {
+        let mut parser = Parser::new();
+        if source.len() > MAX_BYTES || parser.set_language(grammar).is_err() {
+            return Err(TooComplex);
+        }
+        let started = Instant::now();
+        let mut progress = |_: &ParseState| match started.elapsed() > MAX_TIME {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        };
+        let options = ParseOptions::new().progress_callback(&mut progress);
+        let mut read = |offset: usize, _| source.as_bytes().get(offset..).unwrap_or_default();
+        let tree = parser.parse_with_options(&mut read, None, Some(options)).ok_or(TooComplex)?;
+        Ok(Self { tree, source })
+    }
+
+    /// The node that spans the whole source.
+    pub fn root(&self) -> Node<'_> {
+        Node { node: self.tree.root_node(), source: self.source }
+    }
+
+    /// Whether any part failed to parse.
+    pub fn has_errors(&self) -> bool {
+        self.tree.root_node().has_error()
+    }
+
+    /// Visits nodes in source order, without recursion. `visit` gets a node and the value that it
+    /// returned for the node's parent; it returns `None` to skip the node's children.
+    pub(crate) fn walk<T: Copy>(&self, start: T, mut visit: impl FnMut(Node<'_>, T) -> Option<T>) {
+        let mut cursor = self.tree.walk();
+        let mut above = Vec::new();
+        loop {
+            let node = Node { node: cursor.node(), source: self.source };
+            if let Some(value) = visit(node, above.last().copied().unwrap_or(start))
+                && cursor.goto_first_child()
+            {
+                above.push(value);
+                continue;
+            }
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return;
+                }
+                above.pop();
+            }
+        }
+    }
+
+    /// How deep a recursive parser may go. Where nesting was never closed, the tree holds its
+    /// tokens side by side in an error node, so each of those counts as a level.
+    pub(crate) fn nesting(&self) -> usize {
+        let mut deepest = 0;
+        self.walk(0, |Node { node, .. }, above| {
+            let flat = node.is_error() || node.kind() == "token_tree" && node.has_error();
+            let depth = above + if flat { node.child_count() as usize } else { 1 };
+            deepest = deepest.max(depth);
+            Some(depth)
+        });
+        deepest
+    }
+
+    /// Every place where the parser had to recover.
+    pub(crate) fn errors(&self) -> Vec<SyntaxError> {
+        const MOST: usize = 200;
+        let mut errors = Vec::new();
+        self.walk((), |Node { node, .. }, ()| {
+            if errors.len() < MOST && (node.is_missing() || node.is_error()) {
+                let missing = node.is_missing().then(|| format!("missing `{}`", node.kind()));
+                let message = missing.unwrap_or_else(|| "invalid syntax".to_owned());
+                errors.push(SyntaxError::at(self.source, node.start_byte(), message));
+            }
+            node.has_error().then_some(())
+        });
+        errors
+    }
+}
+
+impl<'t> Node<'t> {
+    /// What the grammar calls it.
+    pub fn kind(self) -> &'t str {
+        self.node.kind()
+    }
+
+    /// Its source text.
+    pub fn text(self) -> &'t str {
+        self.source.get(self.node.byte_range()).unwrap_or_default()
+    }
+
+    /// The line that it starts on, from 1.
+    pub fn line(self) -> usize {
+        self.node.start_position().row + 1
+    }
+
+    /// Its children, without punctuation and keywords.
+    pub fn children(self) -> Vec<Self> {
+        let mut cursor = self.node.walk();
+        self.node.named_children(&mut cursor).map(|node| Self { node, ..self }).collect()
+    }
+
+    /// The first child that has this role.
+    pub fn field(self, name: &str) -> Option<Self> {
+        self.node.child_by_field_name(name).map(|node| Self { node, ..self })
+    }
+}
