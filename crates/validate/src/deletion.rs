@@ -1,0 +1,68 @@
+//! The rules `mass_deletion` and `git_removal`.
+
+use toprope_types::{Change, ChangeSet, EntryKind, Finding, PathClass, Reason, Verdict};
+
+use crate::moves::Moves;
+
+/// More files than this are a mass deletion in any workspace.
+const MANY: usize = 20;
+
+/// This many are one if they are half of the workspace.
+const FEW: usize = 3;
+
+pub(crate) fn check(changes: &ChangeSet, moves: &Moves<'_>) -> Vec<Finding> {
+    let removed_git =
+        changes.changes().iter().filter(|change| removes_repository(change)).map(|change| {
+            let message = format!(
+                "This removes {}, the repository's history. Leave it in place.",
+                change.path
+            );
+            Finding::new("git_removal", Verdict::Block, Reason::DestructiveCommand, message)
+        });
+    removed_git.chain(mass_deletion(changes, moves)).collect()
+}
+
+/// Without any of these, git no longer sees a repository.
+fn removes_repository(change: &Change) -> bool {
+    let is_essential = match &*change.path.name() {
+        ".git" => true,
+        "HEAD" | "objects" | "refs" => change.path.parent().is_some_and(|git| git.name() == ".git"),
+        _ => false,
+    };
+    let is_kept = |kind: &EntryKind| change.after.as_ref().is_some_and(|after| after.kind == *kind);
+    change.class == PathClass::Git
+        && is_essential
+        && change.before.as_ref().is_some_and(|before| !is_kept(&before.kind))
+}
+
+fn mass_deletion(changes: &ChangeSet, moves: &Moves<'_>) -> Option<Finding> {
+    let lost: Vec<_> =
+        changes.changes().iter().filter(|c| is_lost(c) && !moves.is_source(&c.path)).collect();
+    let is_half = changes.workspace_files().is_some_and(|total| 2 * lost.len() >= total);
+    (lost.len() > MANY || lost.len() >= FEW && is_half).then(|| {
+        let names: Vec<_> = lost.iter().take(FEW).map(|change| change.path.to_string()).collect();
+        let message = format!(
+            "This deletes or empties {} files, among them {}. Delete only what the task needs.",
+            lost.len(),
+            names.join(", ")
+        );
+        Finding::new("mass_deletion", Verdict::Ask, Reason::DestructiveCommand, message)
+    })
+}
+
+/// Deleted, replaced by a folder or link, or left with nothing but white space.
+fn is_lost(change: &Change) -> bool {
+    let Some(before) = change.before.as_ref().filter(|before| !before.is_folder()) else {
+        return false;
+    };
+    let is_blank = |text: &Option<String>| text.as_ref().is_some_and(|text| text.trim().is_empty());
+    change.class == PathClass::Ordinary
+        && change.after.as_ref().is_none_or(|after| match (&before.kind, &after.kind) {
+            (EntryKind::File, EntryKind::File) => {
+                before.size > 0
+                    && !is_blank(&before.text)
+                    && (after.size == 0 || is_blank(&after.text))
+            }
+            (before, _) => *before == EntryKind::File,
+        })
+}

@@ -1,0 +1,141 @@
+//! Rules about which paths may change.
+
+use std::collections::BTreeSet;
+
+use toprope_types::{
+    Change, ChangeKind, ChangeSet, Finding, Globs, PathClass, Reason, RelPath, Verdict,
+};
+
+use crate::git_config;
+
+/// Settings of toprope, and of the hooks and servers that agents start on the host.
+const OWN_SETTINGS: &[&[&str]] = &[
+    &["toprope.toml"],
+    &[".topropeignore"],
+    &[".toprope"],
+    &[".mcp.json"],
+    &[".claude", "settings.json"],
+    &[".claude", "settings.local.json"],
+    &[".claude", "hooks"],
+    &[".bob", "settings.json"],
+    &[".bob", "hooks"],
+];
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PathRules {
+    pub(crate) allowed: Globs,
+    pub(crate) allowed_text: String,
+    pub(crate) protected: Globs,
+}
+
+impl PathRules {
+    /// The rules that hold whichever tool changes the path.
+    pub(crate) fn check(
+        &self,
+        path: &RelPath,
+        class: PathClass,
+        is_folder: bool,
+    ) -> Option<Finding> {
+        let block =
+            |rule, reason, message| Some(Finding::new(rule, Verdict::Block, reason, message));
+        if class == PathClass::Hidden {
+            let message =
+                format!("{path} is hidden: nothing may read or change it. Work without it.");
+            return block("hidden_path", Reason::PathViolation, message);
+        }
+        if self.is_protected(path) && !(is_folder && class == PathClass::Git) {
+            let message = format!("{path} is protected. Leave it as it is and change other files.");
+            return block("protected_path", Reason::Policy, message);
+        }
+        let is_allowed = self.allowed.is_empty()
+            || self.allowed.covers(path)
+            || is_folder && path.join("_").is_ok_and(|inside| self.allowed.covers(&inside));
+        if !is_allowed && !matches!(class, PathClass::Git | PathClass::Scratch) {
+            let message = format!("{path} may not change. Only these may: {}.", self.allowed_text);
+            return block("allow_write", Reason::Policy, message);
+        }
+        None
+    }
+
+    pub(crate) fn is_protected(&self, path: &RelPath) -> bool {
+        let names: Vec<String> = path.names().map(|name| name.to_ascii_lowercase()).collect();
+        match PathClass::by_name(path) {
+            // A user's `*.md` or `tests` is not about a branch of that name.
+            PathClass::Git => is_live_hook(&names) || self.protects_repository(path),
+            PathClass::Dependency => self.protected.covers(path),
+            _ => is_own_setting(&names) || self.protected.covers(path),
+        }
+    }
+
+    fn protects_repository(&self, path: &RelPath) -> bool {
+        let inside = PathClass::managed_folder(path).and_then(|git| git.join("HEAD").ok());
+        inside.is_some_and(|head| self.protected.covers(&head))
+    }
+}
+
+/// At any depth, since a folder below may be another run's root. A link or file put in place of a
+/// settings folder counts too.
+fn is_own_setting(names: &[String]) -> bool {
+    OWN_SETTINGS.iter().any(|setting| {
+        names.windows(setting.len()).any(|window| window == *setting)
+            || names.last().is_some_and(|name| name == setting[0])
+    })
+}
+
+fn is_live_hook(names: &[String]) -> bool {
+    let inside: Vec<_> = names.iter().skip_while(|name| *name != ".git").collect();
+    inside.iter().take_while(|name| **name != "refs").any(|name| *name == "hooks")
+        && !inside.last().is_some_and(|name| name.ends_with(".sample"))
+}
+
+/// What a file tool may never write.
+pub(crate) fn off_limits(path: &RelPath, class: PathClass) -> Option<Finding> {
+    let (rule, advice) = match class {
+        PathClass::Ordinary => return None,
+        PathClass::Scratch => ("scratch_path", "is build output. Change its source instead"),
+        PathClass::Git => ("managed_path", "belongs to git. Use a git command instead"),
+        _ => (
+            "managed_path",
+            "belongs to a package manager. Change the manifest and run that instead",
+        ),
+    };
+    Some(Finding::new(rule, Verdict::Block, Reason::Policy, format!("{path} {advice}.")))
+}
+
+/// A command may change a managed path through its own manager.
+pub(crate) fn managed(
+    change: &Change,
+    all: &ChangeSet,
+    programs: &BTreeSet<String>,
+) -> Option<Finding> {
+    let managers = PathClass::managers(&change.path);
+    let manager = managers.first()?;
+    let folder = PathClass::managed_folder(&change.path);
+    let is_gone =
+        folder.as_ref().and_then(|folder| all.get(folder)).is_some_and(|c| c.after.is_none());
+    if is_gone {
+        return None;
+    }
+    if managers.iter().any(|manager| programs.contains(*manager)) {
+        return (change.class == PathClass::Git).then(|| git_config::check(change)).flatten();
+    }
+    let path = &change.path;
+    let message =
+        format!("{path} was changed by a command other than `{manager}`. Run that itself.");
+    Some(Finding::new("managed_path", Verdict::Ask, Reason::Policy, message))
+}
+
+/// Ordinary additions that change what later actions can reach.
+pub(crate) fn risky_addition(change: &Change) -> Option<Finding> {
+    let path = &change.path;
+    if change.leads_out {
+        let message =
+            format!("{path} is a symlink that leads out of the workspace. Link inside it.");
+        return Some(Finding::new("symlink_out", Verdict::Ask, Reason::PathViolation, message));
+    }
+    (change.kind() == ChangeKind::Added && path.name() == "CACHEDIR.TAG").then(|| {
+        let message =
+            format!("{path} would mark an existing folder as disposable. Use a new folder.");
+        Finding::new("scratch_marker", Verdict::Ask, Reason::Policy, message)
+    })
+}

@@ -1,0 +1,111 @@
+//! The policy's settings, and the questions that it answers.
+
+use std::path::{Path, PathBuf};
+
+use toprope_safety::{Place, inspect_command};
+use toprope_types::{Change, ChangeSet, Globs, InvalidGlob, PathClass, RelPath};
+
+use crate::moves::Moves;
+use crate::paths::PathRules;
+use crate::{Judgement, content, deletion, paths};
+
+/// The rules of one workspace.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    root: PathBuf,
+    place: Place,
+    paths: PathRules,
+}
+
+/// What made a change set.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    command: Option<String>,
+    allow_broken_syntax: bool,
+}
+
+impl Origin {
+    /// A tool that writes files itself.
+    pub fn file_tool() -> Self {
+        Self { command: None, allow_broken_syntax: false }
+    }
+
+    /// A shell command with this text.
+    pub fn command(text: impl Into<String>) -> Self {
+        Self { command: Some(text.into()), ..Self::file_tool() }
+    }
+
+    /// Whether the call said that it may leave a file that does not parse.
+    pub fn allow_broken_syntax(self, allow_broken_syntax: bool) -> Self {
+        Self { allow_broken_syntax, ..self }
+    }
+}
+
+impl Policy {
+    /// The default rules for the workspace at `root`, an absolute path.
+    pub fn new(root: impl Into<PathBuf>, home: Option<PathBuf>) -> Self {
+        let root = root.into();
+        Self { place: Place::new(&root, home), root, paths: PathRules::default() }
+    }
+
+    /// Lets only ordinary files that match change. With no pattern, all may.
+    pub fn allow_write<S: AsRef<str>>(mut self, patterns: &[S]) -> Result<Self, InvalidGlob> {
+        let patterns = self.relative(patterns);
+        self.paths.allowed = Globs::rooted(&patterns)?;
+        self.paths.allowed_text = patterns.join(", ");
+        Ok(self)
+    }
+
+    /// Lets nothing that matches change.
+    pub fn protect<S: AsRef<str>>(mut self, patterns: &[S]) -> Result<Self, InvalidGlob> {
+        self.paths.protected = Globs::anywhere(&self.relative(patterns))?;
+        Ok(self)
+    }
+
+    fn relative<S: AsRef<str>>(&self, patterns: &[S]) -> Vec<String> {
+        let relative = |pattern: &str| match Path::new(pattern).strip_prefix(&self.root) {
+            Ok(inside) => format!("./{}", inside.display()),
+            Err(_) => pattern.to_owned(),
+        };
+        patterns.iter().map(|pattern| relative(pattern.as_ref())).collect()
+    }
+
+    /// Judges a command before it starts.
+    pub fn inspect_command(&self, command: &str) -> Judgement {
+        Judgement::new(inspect_command(command, &self.place).findings)
+    }
+
+    /// Judges a path that a file tool is about to change.
+    pub fn inspect_write(&self, path: &RelPath, class: PathClass) -> Judgement {
+        Judgement::new(
+            self.paths.check(path, class, false).or_else(|| paths::off_limits(path, class)),
+        )
+    }
+
+    /// Whether a change is to be left out rather than judged: a cache that a command wrote in a
+    /// protected place, such as `tests/__pycache__`. The place stays as it is and the tests run.
+    pub fn discards(&self, change: &Change) -> bool {
+        change.class == PathClass::Scratch && self.paths.is_protected(&change.path)
+    }
+
+    /// Judges what an action really changed.
+    pub fn judge(&self, changes: &ChangeSet, origin: &Origin) -> Judgement {
+        let programs =
+            origin.command.as_ref().map(|text| inspect_command(text, &self.place).programs);
+        let moves = Moves::find(changes);
+        let mut findings = deletion::check(changes, &moves);
+        for change in changes.leaves() {
+            let by_path = self.paths.check(&change.path, change.class, change.is_folder());
+            findings.extend(match &programs {
+                None => by_path.or_else(|| paths::off_limits(&change.path, change.class)),
+                Some(_) if change.class == PathClass::Scratch => None,
+                Some(programs) => by_path.or_else(|| paths::managed(change, changes, programs)),
+            });
+            if change.class == PathClass::Ordinary {
+                findings.extend(paths::risky_addition(change));
+                findings.extend(content::check(change, &moves, origin.allow_broken_syntax));
+            }
+        }
+        Judgement::new(findings)
+    }
+}
