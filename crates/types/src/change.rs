@@ -21,6 +21,11 @@ impl Digest {
     pub fn of_reader(reader: impl std::io::Read) -> std::io::Result<Self> {
         Ok(Self(blake3::Hasher::new().update_reader(reader)?.finalize()))
     }
+
+    /// Reads a hash back as it displays.
+    pub fn from_hex(hex: &str) -> Option<Self> {
+        blake3::Hash::from_hex(hex).ok().map(Self)
+    }
 }
 
 impl fmt::Display for Digest {

@@ -1,0 +1,160 @@
+//! The stored form of a landing: `record.json`, beside the files that the landing replaced.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::Dir;
+use serde::{Deserialize, Serialize};
+use toprope_types::{Change, Digest, Entry, EntryKind, RelPath};
+
+use crate::disk;
+
+const FILE: &str = "record.json";
+const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 512 << 20;
+
+/// A landing's changes, scratch left out. Change number `n` keeps its old file as `old-n`.
+pub(crate) struct Journal {
+    pub(crate) id: String,
+    pub(crate) changes: Vec<Change>,
+}
+
+pub(crate) fn old_name(index: usize) -> OsString {
+    format!("old-{index}").into()
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    version: u32,
+    id: String,
+    run_id: String,
+    root: Name,
+    changes: Vec<StoredChange>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredChange {
+    path: Name,
+    before: Option<StoredEntry>,
+    after: Option<StoredEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum StoredEntry {
+    File { mode: u32, size: u64, blake3: String },
+    Folder { mode: u32 },
+    Symlink { target: Name },
+}
+
+/// A path as a string or, where it is not UTF-8, as an array of bytes.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Name {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl Journal {
+    /// Writes the record durably. It appears whole or not at all.
+    pub(crate) fn write(
+        dir: &Dir,
+        id: &str,
+        run_id: &str,
+        root: &Path,
+        changes: &[&Change],
+    ) -> io::Result<()> {
+        let stored = |change: &&Change| StoredChange {
+            path: change.path.as_path().into(),
+            before: change.before.as_ref().map(StoredEntry::from),
+            after: change.after.as_ref().map(StoredEntry::from),
+        };
+        let changes = changes.iter().map(stored).collect();
+        let record = Record {
+            version: VERSION,
+            id: id.into(),
+            run_id: run_id.into(),
+            root: root.into(),
+            changes,
+        };
+        let mut file = disk::create(dir, "record.tmp", 0o600)?;
+        file.write_all(&serde_json::to_vec(&record)?)?;
+        file.sync_all()?;
+        dir.rename("record.tmp", dir, FILE)?;
+        disk::sync(dir)
+    }
+
+    /// `None` if the folder has no record.
+    pub(crate) fn read(dir: &Dir) -> io::Result<Option<Self>> {
+        let Some(file) = disk::optional(disk::open_file(dir, FILE.as_ref()))? else {
+            return Ok(None);
+        };
+        let bytes = disk::read_all(file, MAX_BYTES)?;
+        let Versioned { version } = serde_json::from_slice(&bytes)?;
+        if version != VERSION {
+            return Err(io::Error::other(format!(
+                "it has format version {version}; use a newer toprope"
+            )));
+        }
+        let record: Record = serde_json::from_slice(&bytes)?;
+        let change = |stored: StoredChange| {
+            let path = RelPath::new(PathBuf::from(stored.path)).map_err(io::Error::other)?;
+            Ok(Change::new(path, stored.before.map(Entry::from), stored.after.map(Entry::from)))
+        };
+        let changes = record.changes.into_iter().map(change).collect::<io::Result<_>>()?;
+        Ok(Some(Self { id: record.id, changes }))
+    }
+}
+
+impl From<&Path> for Name {
+    fn from(path: &Path) -> Self {
+        path.to_str().map_or_else(
+            || Self::Bytes(path.as_os_str().as_encoded_bytes().into()),
+            |text| Self::Text(text.into()),
+        )
+    }
+}
+
+impl From<Name> for PathBuf {
+    fn from(name: Name) -> Self {
+        match name {
+            Name::Text(text) => text.into(),
+            Name::Bytes(bytes) => OsString::from_vec(bytes).into(),
+        }
+    }
+}
+
+impl From<&Entry> for StoredEntry {
+    fn from(Entry { kind, mode, size, digest, .. }: &Entry) -> Self {
+        match kind {
+            EntryKind::Folder => Self::Folder { mode: *mode },
+            EntryKind::Symlink(target) => Self::Symlink { target: target.as_path().into() },
+            _ => Self::File {
+                mode: *mode,
+                size: *size,
+                blake3: digest.map(|d| d.to_string()).unwrap_or_default(),
+            },
+        }
+    }
+}
+
+impl From<StoredEntry> for Entry {
+    fn from(stored: StoredEntry) -> Self {
+        match stored {
+            StoredEntry::Folder { mode } => Self::new(EntryKind::Folder, mode),
+            StoredEntry::Symlink { target } => Self::new(EntryKind::Symlink(target.into()), 0o777),
+            StoredEntry::File { mode, size, blake3 } => {
+                let mut entry = Self::new(EntryKind::File, mode);
+                (entry.size, entry.digest) = (size, Digest::from_hex(&blake3));
+                entry
+            }
+        }
+    }
+}

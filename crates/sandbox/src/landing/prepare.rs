@@ -1,0 +1,76 @@
+//! Gathers a landing's new files, so that all that can run out of space happens before the first step.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{File, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+
+use cap_std::fs::{Dir, MetadataExt};
+use toprope_types::{Change, Digest, EntryKind, PathClass};
+
+use crate::proposal::Contents;
+use crate::{View, disk};
+
+pub(super) fn new_name(index: usize) -> OsString {
+    format!("new-{index}").into()
+}
+
+/// Puts the file that a change leaves, if it leaves one, into `record`.
+pub(super) fn new_file(
+    view: &View,
+    record: &Dir,
+    index: usize,
+    change: &Change,
+    contents: &Contents,
+) -> io::Result<()> {
+    let Some(after) = change.after.as_ref().filter(|after| after.kind == EntryKind::File) else {
+        return Ok(());
+    };
+    let (name, path) = (new_name(index), &change.path);
+    let file = match contents {
+        Contents::Memory(files) => {
+            let mut file = disk::create(record, &name, after.mode)?;
+            file.write_all(files.get(path).ok_or(ErrorKind::NotFound)?)?;
+            file
+        }
+        Contents::Upper { dir, .. } => {
+            disk::open_parent(dir, path)?.rename(path.file_name(), record, &name)?;
+            let file = disk::open_file(record, &name)?;
+            strip_overlay_marks(&file)?;
+            file.set_permissions(Permissions::from_mode(after.mode))?;
+            file
+        }
+        Contents::Saved { dir, names } => {
+            let mut file = disk::create(record, &name, 0o600)?;
+            io::copy(
+                &mut disk::open_file(dir, names.get(path).ok_or(ErrorKind::NotFound)?.as_os_str())?,
+                &mut file,
+            )?;
+            if after.digest != Some(Digest::of_reader(disk::open_file(record, &name)?)?) {
+                return Err(io::Error::other("its copy in the undo record is damaged"));
+            }
+            file.set_permissions(Permissions::from_mode(after.mode))?;
+            file
+        }
+    };
+    if let Some(old) = disk::metadata(&view.0.dir, path)?.filter(|old| old.is_file()) {
+        disk::adopt(&file, after.mode, (old.uid(), old.gid()))?;
+    }
+    // What can be built or fetched again is not worth a wait for each file.
+    match change.class {
+        PathClass::Scratch | PathClass::Dependency => Ok(()),
+        _ => file.sync_all(),
+    }
+}
+
+fn strip_overlay_marks(file: &File) -> io::Result<()> {
+    let mut names = [0; 4096];
+    let length = rustix::fs::flistxattr(file, &mut names)?;
+    let mut marks =
+        names[..length].split(|byte| *byte == 0).filter(|name| name.starts_with(b"user.overlay."));
+    marks.try_for_each(|name| {
+        file.set_permissions(Permissions::from_mode(0o600))?;
+        Ok(rustix::fs::fremovexattr(file, OsStr::from_bytes(name))?)
+    })
+}

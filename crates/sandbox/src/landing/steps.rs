@@ -1,0 +1,133 @@
+//! The steps of a landing or a roll-back. After each, every file is wholly old or wholly new.
+
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind};
+
+use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, MetadataExt};
+use toprope_types::{Change, Entry, EntryKind, PathClass, RelPath};
+
+use super::prepare::new_name;
+use crate::disk;
+use crate::journal::old_name;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
+    /// Which change.
+    pub(super) index: usize,
+    /// Whether it takes the old entry away, or puts the new one in place.
+    pub(super) removes: bool,
+}
+
+/// Removals, contents before their folder; then the rest, each folder before its contents.
+pub(super) fn order(changes: &[&Change]) -> Vec<Step> {
+    let mut sorted: Vec<_> = changes.iter().enumerate().collect();
+    sorted.sort_by_key(|(_, change)| &change.path);
+    // A rename replaces a file or a link in one go, but not a folder, nor with one.
+    let needs_removal = |change: &Change| {
+        change.before.as_ref().is_some_and(|old| {
+            change.after.as_ref().is_none_or(|new| old.is_folder() != new.is_folder())
+        })
+    };
+    let removals = sorted.iter().rev().filter(|(_, change)| needs_removal(change));
+    let removals = removals.map(|(index, _)| Step { index: *index, removes: true });
+    let additions = sorted.iter().filter(|(_, change)| change.after.is_some());
+    removals.chain(additions.map(|(index, _)| Step { index: *index, removes: false })).collect()
+}
+
+/// Moves files between the workspace and a landing's record.
+pub(super) struct Mover<'a> {
+    pub(super) root: &'a Dir,
+    pub(super) record: &'a Dir,
+    pub(super) id: &'a str,
+}
+
+impl Mover<'_> {
+    /// Takes a step, saving the file that it replaces or deletes.
+    pub(super) fn forward(&self, step: Step, change: &Change) -> io::Result<()> {
+        let (parent, name) = (disk::open_parent(self.root, &change.path)?, change.path.file_name());
+        let saved = old_name(step.index);
+        if has_file(&change.before)
+            && change.class != PathClass::Scratch
+            && !self.record.exists(&saved)
+        {
+            // A file with other names could change under the record, so it is copied.
+            let is_sole_name = parent.symlink_metadata(name)?.nlink() == 1;
+            if !is_sole_name || parent.hard_link(name, self.record, &saved).is_err() {
+                disk::copy((&parent, name), (self.record, &saved), &self.temporary())?;
+            }
+            drop_stale_bytecode(&parent, name);
+        }
+        self.take(step, change, &parent, &new_name(step.index))
+    }
+
+    /// Takes a step of a roll-back, whose files are those that [`Self::forward`] saved.
+    pub(super) fn backward(&self, step: Step, change: &Change) -> io::Result<()> {
+        self.take(step, change, &disk::open_parent(self.root, &change.path)?, &old_name(step.index))
+    }
+
+    pub(super) fn can_restore(&self, index: usize, change: &Change) -> bool {
+        !has_file(&change.before) || self.record.exists(old_name(index))
+    }
+
+    fn take(&self, step: Step, change: &Change, parent: &Dir, source: &OsStr) -> io::Result<()> {
+        let name = change.path.file_name();
+        let was_folder = change.before.as_ref().is_some_and(Entry::is_folder);
+        let Some(after) = change.after.as_ref().filter(|_| !step.removes) else {
+            return match was_folder {
+                // What someone else put into it meanwhile keeps it alive.
+                true => tolerate(parent.remove_dir(name), ErrorKind::DirectoryNotEmpty),
+                false => parent.remove_file(name),
+            };
+        };
+        match &after.kind {
+            EntryKind::Folder if was_folder => disk::set_mode(parent, name, after.mode),
+            EntryKind::Folder => {
+                let created =
+                    parent.create_dir_with(name, DirBuilder::new().mode(after.mode | 0o700));
+                tolerate(created, ErrorKind::AlreadyExists)
+            }
+            EntryKind::Symlink(target) => {
+                parent.symlink_contents(target, self.temporary())?;
+                parent
+                    .rename(self.temporary(), parent, name)
+                    .inspect_err(|_| _ = parent.remove_file(self.temporary()))
+            }
+            _ => disk::transfer((self.record, source), (parent, name), &self.temporary()),
+        }
+    }
+
+    /// Removes what an interrupted step may have left beside `path`.
+    pub(super) fn remove_temporary(&self, path: &RelPath) -> io::Result<()> {
+        let parent = disk::optional(disk::open_parent(self.root, path))?;
+        parent
+            .map(|parent| disk::optional(parent.remove_file(self.temporary())))
+            .transpose()
+            .map(drop)
+    }
+
+    fn temporary(&self) -> String {
+        format!(".toprope-{}.tmp", self.id)
+    }
+}
+
+fn has_file(entry: &Option<Entry>) -> bool {
+    entry.as_ref().is_some_and(|entry| entry.kind == EntryKind::File)
+}
+
+fn tolerate(result: io::Result<()>, harmless: ErrorKind) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == harmless { Ok(()) } else { Err(error) })
+}
+
+/// Python trusts cached bytecode whose source has the same size and the same whole second as its
+/// time. An agent's edit can have both, and the tests would then run the old code.
+fn drop_stale_bytecode(parent: &Dir, name: &OsStr) {
+    let Some(module) = name.to_str().and_then(|name| name.strip_suffix(".py")) else { return };
+    let Ok(cache) = disk::open_folder(parent, "__pycache__".as_ref()) else { return };
+    for (cached, _) in disk::list(&cache).unwrap_or_default() {
+        if cached.to_str().is_some_and(|cached| {
+            cached.starts_with(&format!("{module}.")) && cached.ends_with(".pyc")
+        }) {
+            _ = cache.remove_file(cached);
+        }
+    }
+}

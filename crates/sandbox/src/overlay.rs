@@ -1,0 +1,260 @@
+//! A command's overlay: its layers, and the change set that its upper layer amounts to.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{Dir, Metadata, MetadataExt};
+use toprope_types::{Change, ChangeSet, Entry, EntryKind, PathClass, RelPath};
+
+use crate::classify::Classifier;
+use crate::disk::{self, Detail};
+use crate::error::Doing;
+use crate::proposal::Contents;
+use crate::state::{Lease, new_id};
+use crate::{Error, Proposal, View, git_index};
+
+/// The most text that one change set holds; later files are only hashed.
+const MAX_TEXT_BYTES: u64 = 128 << 20;
+
+/// The most paths that one command may change.
+const MAX_CHANGES: usize = 500_000;
+
+const UPPER: &str = "upper";
+
+/// What to mount so that a command works on a stage. All paths are absolute.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Overlay {
+    /// The workspace: the lower layer, and the place at which to mount the overlay.
+    pub lower: PathBuf,
+    /// Takes the command's writes. It is read as a Linux overlay mounted with `userxattr` leaves it.
+    pub upper: PathBuf,
+    /// The overlay's work folder.
+    pub work: PathBuf,
+    /// An empty folder to build the command's root on.
+    pub mount_point: PathBuf,
+    /// A folder for `/tmp`, shared by all stages of one [`crate::Workspace`].
+    pub tmp: PathBuf,
+    /// The hidden paths, which the command must not be able to read.
+    pub hidden: Vec<PathBuf>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Layers {
+    lease: Lease,
+    started: SystemTime,
+}
+
+impl Layers {
+    pub(crate) fn new(view: &View, lease: Lease) -> Result<Self, Error> {
+        // An overlay's top folder shows the upper layer's mode.
+        let create = || {
+            lease.dir.create_dir(UPPER)?;
+            disk::set_mode(
+                &lease.dir,
+                UPPER.as_ref(),
+                view.0.dir.dir_metadata()?.mode() & 0o777 | 0o700,
+            )
+        };
+        create().doing("create a stage in", lease.path.display())?;
+        Ok(Self { lease, started: SystemTime::now() })
+    }
+
+    pub(crate) fn overlay(&self, view: &View, tmp: PathBuf) -> Result<Overlay, Error> {
+        let Lease { dir, path, .. } = &self.lease;
+        let fresh = || {
+            let name = new_id();
+            dir.create_dir(&name)
+                .map(|()| path.join(name))
+                .doing("create a folder in", path.display())
+        };
+        let hidden =
+            view.hidden_paths().iter().map(|path| view.root().join(path.as_path())).collect();
+        let (lower, upper) = (view.root().to_owned(), path.join(UPPER));
+        Ok(Overlay { lower, upper, work: fresh()?, mount_point: fresh()?, tmp, hidden })
+    }
+
+    pub(crate) fn seal(self, view: &View) -> Result<Proposal, Error> {
+        let upper =
+            reclaim(&self.lease.dir, UPPER.as_ref()).and_then(|()| self.lease.dir.open_dir(UPPER));
+        let upper = upper.doing("read the stage in", self.lease.path.display())?;
+        let mut scan = Scan {
+            view,
+            classifier: Classifier::new(view, Some(&upper)),
+            started: self.started,
+            text_bytes: 0,
+            changes: Vec::new(),
+            stale: BTreeSet::new(),
+        };
+        scan.folder(&RelPath::root(), Some(&view.0.dir), Some(&upper), false)?;
+        let Scan { changes, stale, .. } = scan;
+        let mut proposal = Proposal::new(
+            ChangeSet::new(changes),
+            Contents::Upper { dir: upper, _lease: self.lease },
+        );
+        proposal.stale = stale;
+        Ok(proposal)
+    }
+}
+
+struct Scan<'a> {
+    view: &'a View,
+    classifier: Classifier<'a>,
+    started: SystemTime,
+    text_bytes: u64,
+    changes: Vec<Change>,
+    stale: BTreeSet<RelPath>,
+}
+
+impl Scan<'_> {
+    /// Compares one folder of both layers. An opaque upper folder hides all of the lower one.
+    fn folder(
+        &mut self,
+        path: &RelPath,
+        lower: Option<&Dir>,
+        upper: Option<&Dir>,
+        opaque: bool,
+    ) -> Result<(), Error> {
+        if path.names().count() > disk::MAX_DEPTH || self.changes.len() > MAX_CHANGES {
+            let limits =
+                format!("{MAX_CHANGES} changed paths or {} nested folders", disk::MAX_DEPTH);
+            return Err(Error::unusable(
+                "the command",
+                format!("went past {limits}. Change less at once."),
+            ));
+        }
+        let mut names = BTreeSet::new();
+        for layer in upper.into_iter().chain(lower.filter(|_| opaque)) {
+            names.extend(disk::list(layer).doing("list", path)?.into_iter().map(|(name, _)| name));
+        }
+        for name in names {
+            let Ok(path) = path.join(&name) else { continue };
+            let (old, new) = self.compare(&path, lower, upper).doing("compare", &path)?;
+            if old.is_some() || new.is_some() {
+                let opaque =
+                    opaque || new.as_ref().map_or(Ok(true), is_opaque).doing("read", &path)?;
+                self.folder(&path, old.as_ref(), new.as_ref(), opaque)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Records the change to one name, if there is one. Returns each side that is a folder.
+    fn compare(
+        &mut self,
+        path: &RelPath,
+        lower: Option<&Dir>,
+        upper: Option<&Dir>,
+    ) -> io::Result<(Option<Dir>, Option<Dir>)> {
+        let name = path.file_name();
+        let stat = |layer: Option<&Dir>| {
+            layer.map_or(Ok(None), |dir| disk::optional(dir.symlink_metadata(name)))
+        };
+        // A whiteout is a device, so it reads as absent, like any FIFO or socket.
+        let is_real = |found: &Metadata| found.is_dir() || found.is_file() || found.is_symlink();
+        let (old, new) = (stat(lower)?.filter(is_real), stat(upper)?.filter(is_real));
+        if let Some(upper) = upper.filter(|_| new.is_some()) {
+            reclaim(upper, name)?;
+        }
+        let class = self.classifier.class(path, old.iter().chain(&new).all(Metadata::is_dir));
+        let detail = self.detail(path, class, old.iter().chain(&new).map(Metadata::len).sum());
+        let entry =
+            |layer: Option<&Dir>| layer.map_or(Ok(None), |dir| disk::entry(dir, name, detail));
+        let mut change = Change::new(path.clone(), entry(lower)?, entry(upper)?);
+        change.class = class;
+
+        // Opening a file for writing copies it up, so the upper layer holds more than the change.
+        let modified = |side: &Option<Metadata>| {
+            side.as_ref().filter(|m| m.is_file()).map(|m| m.modified().ok())
+        };
+        let is_same_folder = old.iter().chain(&new).all(Metadata::is_dir)
+            && old.as_ref().map(MetadataExt::mode) == new.as_ref().map(MetadataExt::mode);
+        let is_same = disk::is_same(change.before.as_ref(), change.after.as_ref())
+            && (detail != Detail::Size || modified(&old) == modified(&new));
+        if !is_same && !is_same_folder && !self.is_index_refresh(path, lower.zip(upper)) {
+            if old.as_ref().is_some_and(|old| !old.is_dir() && changed_at(old) > self.started) {
+                self.stale.insert(path.clone());
+            }
+            if let Some(Entry { kind: EntryKind::Symlink(target), .. }) = &change.after {
+                change.leads_out = self.view.leads_out(path, target);
+            }
+            self.changes.push(change);
+        }
+        let open = |layer: Option<&Dir>, found: Option<Metadata>| {
+            layer
+                .filter(|_| found.is_some_and(|found| found.is_dir()))
+                .map(|dir| dir.open_dir_nofollow(name))
+                .transpose()
+        };
+        Ok((open(lower, old)?, open(upper, new)?))
+    }
+
+    fn detail(&mut self, path: &RelPath, class: PathClass, size: u64) -> Detail {
+        match class {
+            PathClass::Scratch => Detail::Size,
+            PathClass::Git if path.name().starts_with("config") => Detail::Text,
+            PathClass::Ordinary | PathClass::Lockfile if self.text_bytes < MAX_TEXT_BYTES => {
+                self.text_bytes += size.min(2 * Entry::MAX_TEXT_BYTES);
+                Detail::Text
+            }
+            _ => Detail::Hash,
+        }
+    }
+
+    /// Whether `path` is git's index with nothing new but cached file times.
+    ///
+    /// A command sees a hidden file as empty, so one that it staged is recorded as changed.
+    fn is_index_refresh(&mut self, path: &RelPath, layers: Option<(&Dir, &Dir)>) -> bool {
+        let top = path
+            .parent()
+            .filter(|git| path.name() == "index" && git.name() == ".git")
+            .and_then(|git| git.parent());
+        let Some((top, (lower, upper))) = top.zip(layers) else { return false };
+        let read = |dir| {
+            let file = disk::open_file(dir, path.file_name()).ok()?;
+            git_index::parse(&disk::read_all(file, git_index::MAX_INDEX_BYTES).ok()?)
+        };
+        let (old, Some(new)) = (read(lower), read(upper)) else { return false };
+        let entry =
+            |index: Option<&git_index::Index>, key| index.and_then(|index| index.get(key).cloned());
+        let keys: BTreeSet<_> = old.iter().chain([&new]).flat_map(|index| index.keys()).collect();
+        for key in
+            keys.into_iter().filter(|key| entry(old.as_ref(), *key) != entry(Some(&new), *key))
+        {
+            if let Ok(staged) = top.join(OsStr::from_bytes(&key.0))
+                && self.classifier.class(&staged, false) == PathClass::Hidden
+            {
+                let mut change = Change::new(staged, None, Some(Entry::new(EntryKind::File, 0)));
+                change.class = PathClass::Hidden;
+                self.changes.push(change);
+            }
+        }
+        old.is_some_and(|old| old == new)
+    }
+}
+
+fn changed_at(metadata: &Metadata) -> SystemTime {
+    let (seconds, nanoseconds) = (metadata.ctime().try_into(), metadata.ctime_nsec().try_into());
+    SystemTime::UNIX_EPOCH + Duration::new(seconds.unwrap_or(0), nanoseconds.unwrap_or(0))
+}
+
+/// Gives the owner back the access that comparing and landing need.
+fn reclaim(upper: &Dir, name: &OsStr) -> io::Result<()> {
+    let metadata = upper.symlink_metadata(name)?;
+    let needed = if metadata.is_dir() { 0o700 } else { 0o400 };
+    match metadata.is_symlink() || metadata.mode() & needed == needed {
+        true => Ok(()),
+        false => disk::set_mode(upper, name, metadata.mode() & 0o777 | needed),
+    }
+}
+
+fn is_opaque(upper: &Dir) -> io::Result<bool> {
+    let mut value = [0; 8];
+    let length = rustix::fs::fgetxattr(upper.open(".")?, "user.overlay.opaque", &mut value);
+    Ok(length.is_ok_and(|length| value[..length] == *b"y"))
+}

@@ -1,0 +1,53 @@
+//! A sealed stage.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use cap_std::fs::Dir;
+use toprope_types::{Change, ChangeSet, RelPath};
+
+use crate::state::{Lease, new_id};
+
+/// A change set with the hashes that it was based on and its new contents, ready to be judged.
+///
+/// Dropping it drops the change.
+#[derive(Debug)]
+pub struct Proposal {
+    id: String,
+    pub(crate) changes: ChangeSet,
+    pub(crate) contents: Contents,
+    /// Paths that someone else changed while the command ran.
+    pub(crate) stale: BTreeSet<RelPath>,
+}
+
+/// Where the new content of each file is.
+#[derive(Debug)]
+pub(crate) enum Contents {
+    /// What file tools wrote.
+    Memory(BTreeMap<RelPath, Vec<u8>>),
+    /// What a command wrote, at the same paths in its upper layer.
+    Upper { dir: Dir, _lease: Lease },
+    /// What an undo record saved, under these names.
+    Saved { dir: Dir, names: BTreeMap<RelPath, PathBuf> },
+}
+
+impl Proposal {
+    pub(crate) fn new(changes: ChangeSet, contents: Contents) -> Self {
+        Self { id: new_id(), changes, contents, stale: BTreeSet::new() }
+    }
+
+    /// Names this proposal, and its undo record once it has landed.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// What it would change.
+    pub fn changes(&self) -> &ChangeSet {
+        &self.changes
+    }
+
+    /// Keeps only the changes that `keep` accepts.
+    pub fn retain(&mut self, keep: impl FnMut(&Change) -> bool) {
+        self.changes.retain(keep);
+    }
+}

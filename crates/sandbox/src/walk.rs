@@ -1,0 +1,130 @@
+//! Walks over the workspace's files, in name order and through no symlink.
+
+use std::ops::ControlFlow;
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{Dir, FileType};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use toprope_types::{PathClass, RelPath, Text};
+
+use crate::classify::Classifier;
+use crate::error::Doing;
+use crate::view::MAX_IGNORE_BYTES;
+use crate::{Error, View, disk};
+
+enum Next {
+    Enter,
+    Skip,
+    Stop,
+}
+
+impl View {
+    /// Calls `visit` for each file and symlink in or below `folder` until it breaks.
+    ///
+    /// Hidden paths and `.git` are left out. So are what `.gitignore` names, dependency folders and
+    /// scratch, unless `folder` itself lies in one. A folder that cannot be read is passed over.
+    pub fn walk(
+        &self,
+        folder: &RelPath,
+        mut visit: impl FnMut(&RelPath) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        self.check_readable(folder, true)?;
+        let dir = disk::optional(disk::open_folder(&self.0.dir, folder.as_path()))
+            .doing("list", folder)?;
+        let dir = dir.ok_or_else(|| Error::NotFound(folder.clone()))?;
+        let mut classifier = Classifier::new(self, None);
+        let shown = [PathClass::Ordinary, PathClass::Lockfile, classifier.class(folder, true)];
+        let root = RelPath::root();
+        let mut ignores = vec![(root.clone(), self.git_patterns(&root, ".git/info/exclude"))];
+        for above in [root].into_iter().chain(folder.prefixes()) {
+            ignores.push((above.clone(), self.git_patterns(&above, ".gitignore")));
+        }
+        _ = descend(&dir, folder, &mut |path, kind| {
+            ignores.retain(|(base, _)| path.is_within(base));
+            if is_ignored(&ignores, path, kind.is_dir())
+                || !shown.contains(&classifier.class(path, kind.is_dir()))
+            {
+                Next::Skip
+            } else if kind.is_dir() {
+                ignores.push((path.clone(), self.git_patterns(path, ".gitignore")));
+                Next::Enter
+            } else if (kind.is_file() || kind.is_symlink()) && visit(path).is_break() {
+                Next::Stop
+            } else {
+                Next::Skip
+            }
+        });
+        Ok(())
+    }
+
+    /// Patterns that git cannot use either are passed over.
+    fn git_patterns(&self, folder: &RelPath, name: &str) -> Gitignore {
+        let file = disk::open_file(&self.0.dir, folder.as_path().join(name).as_os_str());
+        let bytes = file.and_then(|file| disk::read_all(file, MAX_IGNORE_BYTES));
+        let Some(text) = bytes.ok().and_then(|bytes| Text::decode(&bytes)) else {
+            return Gitignore::empty();
+        };
+        let mut builder = GitignoreBuilder::new(".");
+        text.as_str().lines().for_each(|line| _ = builder.add_line(None, line));
+        builder.build().unwrap_or_else(|_| Gitignore::empty())
+    }
+
+    /// The number of ordinary files, ignored ones too; `None` if it is above `most`.
+    pub(crate) fn count_ordinary(&self, most: usize) -> Option<usize> {
+        let (mut classifier, mut count) = (Classifier::new(self, None), 0);
+        let walked = descend(&self.0.dir, &RelPath::root(), &mut |path, kind| {
+            if classifier.class(path, kind.is_dir()) != PathClass::Ordinary {
+                return Next::Skip;
+            }
+            count += usize::from(!kind.is_dir());
+            if count > most { Next::Stop } else { Next::Enter }
+        });
+        walked.is_continue().then_some(count)
+    }
+
+    /// The outermost hidden paths that exist.
+    pub(crate) fn hidden_paths(&self) -> Vec<RelPath> {
+        let mut hidden = Vec::new();
+        _ = descend(&self.0.dir, &RelPath::root(), &mut |path, kind| {
+            if self.hides(path, kind.is_dir()) || kind.is_symlink() && self.hides(path, true) {
+                hidden.push(path.clone());
+                return Next::Skip;
+            }
+            match PathClass::by_name(path) {
+                PathClass::Git => Next::Skip,
+                PathClass::Dependency if self.0.ignored.is_empty() => Next::Skip,
+                _ => Next::Enter,
+            }
+        });
+        hidden
+    }
+}
+
+/// The innermost file that has an opinion decides.
+fn is_ignored(ignores: &[(RelPath, Gitignore)], path: &RelPath, is_folder: bool) -> bool {
+    let mut opinions = ignores.iter().rev().filter_map(|(base, patterns)| {
+        let found = patterns.matched(path.as_path().strip_prefix(base.as_path()).ok()?, is_folder);
+        (!found.is_none()).then(|| found.is_ignore())
+    });
+    opinions.next().unwrap_or(false)
+}
+
+fn descend(
+    dir: &Dir,
+    folder: &RelPath,
+    visit: &mut impl FnMut(&RelPath, FileType) -> Next,
+) -> ControlFlow<()> {
+    for (name, kind) in disk::list(dir).unwrap_or_default() {
+        let Ok(path) = folder.join(&name) else { continue };
+        match visit(&path, kind) {
+            Next::Stop => return ControlFlow::Break(()),
+            Next::Enter if kind.is_dir() && path.names().count() < disk::MAX_DEPTH => {
+                if let Ok(inner) = dir.open_dir_nofollow(&name) {
+                    descend(&inner, &path, visit)?;
+                }
+            }
+            _ => {}
+        }
+    }
+    ControlFlow::Continue(())
+}
