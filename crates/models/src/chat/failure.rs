@@ -1,0 +1,70 @@
+//! What a failure means, and whether trying again can help.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use toprope_types::excerpt;
+
+use crate::Error;
+
+pub(super) fn of_network(error: &toprope_net::Error, has_answered: bool) -> Error {
+    match error {
+        toprope_net::Error::Connect(_) if !has_answered => {
+            Error::fatal(format!("{error}. Start the server, or correct --base-url."))
+        }
+        toprope_net::Error::Certificate(_) => Error::fatal(error.to_string()),
+        toprope_net::Error::Silent(_) => {
+            Error::transient(format!("{error}. For a slow one, raise --model-timeout."))
+        }
+        _ => Error::transient(error.to_string()),
+    }
+}
+
+pub(super) fn of_status(status: u16, body: &[u8], retry_after: Option<&str>) -> Error {
+    let text = String::from_utf8_lossy(body);
+    let json = serde_json::from_str(&text).unwrap_or_else(|_| Value::from(text));
+    let error = json.get("error").unwrap_or(&json);
+    let advice = match status {
+        401 | 403 => " Check the API key.",
+        404 => " Check the model's name and the base URL.",
+        400 | 413 if message(error).contains("context") => {
+            " Lower --context-tokens, or split the task."
+        }
+        _ => "",
+    };
+    let seconds = retry_after.and_then(|seconds| seconds.trim().parse().ok());
+    Error {
+        message: format!("HTTP {status}: {}.{advice}", message(error).trim_end_matches('.')),
+        is_transient: is_passing(status.into()) && !has_label(error, "insufficient_quota"),
+        retry_after: seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+    }
+}
+
+/// An error that arrives in the middle of a stream.
+pub(super) fn of_event(error: &Value) -> Error {
+    let is_ours = ["invalid_request", "insufficient_quota", "context"]
+        .iter()
+        .any(|label| has_label(error, label));
+    match !is_ours && error["code"].as_u64().is_none_or(is_passing) {
+        true => Error::transient(message(error)),
+        false => Error::fatal(message(error)),
+    }
+}
+
+fn is_passing(status: u64) -> bool {
+    matches!(status, 408 | 409 | 425 | 429 | 500 | 502..)
+}
+
+fn has_label(error: &Value, label: &str) -> bool {
+    ["code", "type"]
+        .iter()
+        .any(|field| error[field].as_str().is_some_and(|value| value.contains(label)))
+}
+
+fn message(error: &Value) -> String {
+    let text = error["message"]
+        .as_str()
+        .or(error.as_str())
+        .map_or_else(|| error.to_string(), str::to_owned);
+    excerpt(&text.split_whitespace().collect::<Vec<_>>().join(" "), 600).into_owned()
+}

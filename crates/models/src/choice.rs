@@ -1,0 +1,229 @@
+//! Which model to use, where it is and what key it needs.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use toprope_net::{Client, is_loopback};
+use toprope_types::Environment;
+
+use crate::Model;
+use crate::address::{Address, shown};
+use crate::chat::Chat;
+
+struct Provider {
+    name: &'static str,
+    base_url: &'static str,
+    url_variable: &'static str,
+    key_variable: &'static str,
+    /// Used when the key is set and no model is named.
+    default_model: &'static str,
+}
+
+const OPENAI: Provider = Provider {
+    name: "openai",
+    base_url: "https://api.openai.com/v1",
+    url_variable: "OPENAI_BASE_URL",
+    key_variable: "OPENAI_API_KEY",
+    default_model: "gpt-5.5",
+};
+
+/// With no model named, the first whose key is set is used.
+const HOSTED: &[Provider] = &[
+    OPENAI,
+    Provider {
+        name: "anthropic",
+        base_url: "https://api.anthropic.com/v1",
+        url_variable: "ANTHROPIC_BASE_URL",
+        key_variable: "ANTHROPIC_API_KEY",
+        default_model: "claude-opus-5-5",
+    },
+    Provider {
+        name: "openrouter",
+        base_url: "https://openrouter.ai/api/v1",
+        url_variable: "OPENROUTER_BASE_URL",
+        key_variable: "OPENROUTER_API_KEY",
+        default_model: "openrouter/auto",
+    },
+];
+
+/// Where llama-server, LM Studio and vLLM listen unless told otherwise.
+const LOCAL_SERVERS: &str = "127.0.0.1:8080,127.0.0.1:9931,127.0.0.1:1234,127.0.0.1:8000";
+
+const PROBE_TIME: Duration = Duration::from_secs(2);
+
+/// Why no model could be chosen.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ChoiceError {
+    /// Nothing names a model, and no local server answers.
+    #[error(
+        "no model is set up. Do one of these:\n  \
+         - pass --model PROVIDER/NAME, or set TOPROPE_MODEL\n  \
+         - put `model = \"PROVIDER/NAME\"` in ~/.config/toprope/config.toml\n  \
+         - set OPENAI_API_KEY, ANTHROPIC_API_KEY or OPENROUTER_API_KEY\n  \
+         - start a local server such as ollama or llama-server, or pass its --base-url"
+    )]
+    NoModel,
+    /// A setting is wrong or missing. The text says which, and what to do.
+    #[error("{0}")]
+    Invalid(String),
+    /// The server was to name its model, and did not.
+    #[error("{0}")]
+    Server(String),
+}
+
+/// What the user said about the model.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Choice {
+    /// `PROVIDER/NAME`. With none: a provider whose key is set, then a local server that is running.
+    pub model: Option<String>,
+    /// Replaces the provider's address.
+    pub base_url: Option<String>,
+    /// The sampling temperature; the server's own if `None`.
+    pub temperature: Option<f64>,
+    /// The most tokens in one reply; the server's own limit if `None`.
+    pub max_output_tokens: Option<u64>,
+    /// How long the server may send nothing. A local model can read a prompt for many minutes.
+    pub silence: Duration,
+}
+
+impl Default for Choice {
+    fn default() -> Self {
+        Self {
+            model: None,
+            base_url: None,
+            temperature: None,
+            max_output_tokens: None,
+            silence: Duration::from_secs(900),
+        }
+    }
+}
+
+impl Choice {
+    /// The model `PROVIDER/NAME`.
+    pub fn named(model: impl Into<String>) -> Self {
+        Self { model: Some(model.into()), ..Self::default() }
+    }
+
+    /// Settles the choice. A server is contacted only if it has to name its model.
+    pub async fn connect(&self, environment: &Environment) -> Result<Box<dyn Model>, ChoiceError> {
+        let address = self.base_url.as_deref().map(parse_address).transpose()?;
+        let with_key =
+            HOSTED.iter().find(|provider| environment.get(provider.key_variable).is_some());
+        let chat = match (self.model.as_deref(), address, with_key) {
+            (Some(model), address, _) => self.by_name(model, address, environment)?,
+            (None, Some(address), _) => {
+                let key = environment.get(OPENAI.key_variable);
+                let name = first_model(&address, key).await.map_err(|cause| {
+                    let server = shown(address.url());
+                    ChoiceError::Server(format!(
+                        "{server} lists no model ({cause}). Start it, or pass --model."
+                    ))
+                })?;
+                self.hosted(&OPENAI, &name, Some(address), environment)?
+            }
+            (None, None, Some(provider)) => {
+                self.hosted(provider, provider.default_model, None, environment)?
+            }
+            (None, None, None) => self.running_locally(environment).await?,
+        };
+        Ok(Box::new(chat))
+    }
+
+    fn by_name(
+        &self,
+        model: &str,
+        address: Option<Address>,
+        environment: &Environment,
+    ) -> Result<Chat, ChoiceError> {
+        let (prefix, name) = model.trim().split_once('/').unwrap_or_default();
+        match HOSTED.iter().find(|provider| provider.name == prefix) {
+            Some(provider) if !name.is_empty() => self.hosted(provider, name, address, environment),
+            None if prefix == "ollama" && !name.is_empty() => {
+                let address = address.map_or_else(|| ollama_address(environment), Ok)?;
+                Chat::new(prefix, name, &address, None, self)
+            }
+            None if address.is_some() && !model.trim().is_empty() => {
+                self.hosted(&OPENAI, model, address, environment)
+            }
+            _ => Err(ChoiceError::Invalid(format!(
+                "{model:?} is not PROVIDER/NAME with a known provider. Use openai/, anthropic/, \
+                 openrouter/ or ollama/, or add --base-url for another server."
+            ))),
+        }
+    }
+
+    fn hosted(
+        &self,
+        provider: &Provider,
+        name: &str,
+        address: Option<Address>,
+        environment: &Environment,
+    ) -> Result<Chat, ChoiceError> {
+        let usual =
+            || parse_address(environment.get(provider.url_variable).unwrap_or(provider.base_url));
+        let (address, variable) = (address.map_or_else(usual, Ok)?, provider.key_variable);
+        match environment.get(variable) {
+            None if !is_loopback(address.url()) => {
+                let server = shown(address.url());
+                Err(ChoiceError::Invalid(format!(
+                    "{variable} is not set. Set it to your key for {server}."
+                )))
+            }
+            Some(key) if !key.chars().all(|c| c.is_ascii_graphic()) => Err(ChoiceError::Invalid(
+                format!("{variable} holds a character that no key has. Copy it again."),
+            )),
+            key => Chat::new(provider.name, name, &address, key, self),
+        }
+    }
+
+    async fn running_locally(&self, environment: &Environment) -> Result<Chat, ChoiceError> {
+        let listed = environment.raw("TOPROPE_LOCAL_SERVERS");
+        let ollama = listed.is_none().then(|| ollama_address(environment));
+        let others =
+            listed.unwrap_or(LOCAL_SERVERS).split(',').filter(|one| !one.trim().is_empty());
+        for address in ollama.into_iter().chain(others.map(parse_address)) {
+            let address = address?;
+            if let Ok(name) = first_model(&address, None).await {
+                return Chat::new("local", &name, &address, None, self);
+            }
+        }
+        Err(ChoiceError::NoModel)
+    }
+}
+
+fn parse_address(given: &str) -> Result<Address, ChoiceError> {
+    let invalid =
+        || format!("{given:?} is not a server's URL. Write it like http://127.0.0.1:8080/v1.");
+    Address::parse(given).ok_or_else(|| ChoiceError::Invalid(invalid()))
+}
+
+fn ollama_address(environment: &Environment) -> Result<Address, ChoiceError> {
+    let invalid = || {
+        ChoiceError::Invalid("OLLAMA_HOST is not an address. Write it like 127.0.0.1:11434.".into())
+    };
+    Address::ollama(environment.get("OLLAMA_HOST").unwrap_or_default()).ok_or_else(invalid)
+}
+
+/// The first model that a server lists, other than one for embeddings.
+async fn first_model(address: &Address, key: Option<&str>) -> Result<String, String> {
+    let list = async {
+        let bearer = key.map(|key| format!("Bearer {key}"));
+        let headers = Vec::from_iter(bearer.as_deref().map(|bearer| ("authorization", bearer)));
+        let response = Client::new(address.url(), PROBE_TIME)?
+            .get(&address.endpoint("models"), &headers)
+            .await?;
+        Ok::<_, toprope_net::Error>((response.status(), response.body(1 << 20).await?))
+    };
+    let listed =
+        tokio::time::timeout(2 * PROBE_TIME, list).await.map_err(|error| error.to_string())?;
+    let (status, body) = listed.map_err(|error| error.to_string())?;
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let mut names =
+        body["data"].as_array().into_iter().flatten().filter_map(|model| model["id"].as_str());
+    names
+        .find(|name| !name.contains("embed"))
+        .map(str::to_owned)
+        .ok_or_else(|| format!("HTTP {status}"))
+}

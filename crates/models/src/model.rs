@@ -1,0 +1,66 @@
+//! The trait that every model stands behind.
+
+use async_trait::async_trait;
+use toprope_types::{Events, Message, ToolCall, ToolSpec, Usage};
+
+use crate::Error;
+
+/// A language model that can call tools.
+#[async_trait]
+pub trait Model: Send + Sync {
+    /// Its name, as `PROVIDER/NAME`.
+    fn name(&self) -> &str;
+
+    /// Makes one request, reporting text to `events` as it arrives. [`crate::Backoff`] says whether
+    /// to repeat one that failed. Dropping the future abandons the request.
+    async fn complete(&self, request: Request<'_>, events: &Events) -> Result<Reply, Error>;
+}
+
+#[async_trait]
+impl<M: Model + ?Sized> Model for Box<M> {
+    fn name(&self) -> &str {
+        (**self).name()
+    }
+
+    async fn complete(&self, request: Request<'_>, events: &Events) -> Result<Reply, Error> {
+        (**self).complete(request, events).await
+    }
+}
+
+/// What a model is asked.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Request<'a> {
+    /// The conversation so far.
+    pub messages: &'a [Message],
+    /// The tools on offer.
+    pub tools: &'a [ToolSpec],
+}
+
+impl<'a> Request<'a> {
+    /// A request.
+    pub fn new(messages: &'a [Message], tools: &'a [ToolSpec]) -> Self {
+        Self { messages, tools }
+    }
+}
+
+/// What a model answered.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Reply {
+    /// Its words.
+    pub text: String,
+    /// The tools that it calls, each with an id that is unique in the conversation.
+    pub calls: Vec<ToolCall>,
+    /// Whether the output limit cut it short, so that no call in it can be trusted.
+    pub truncated: bool,
+    /// The tokens that it took.
+    pub usage: Usage,
+}
+
+impl Reply {
+    /// A complete reply that used no tokens.
+    pub fn new(text: impl Into<String>, calls: Vec<ToolCall>) -> Self {
+        Self { text: text.into(), calls, ..Self::default() }
+    }
+}

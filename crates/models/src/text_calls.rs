@@ -1,0 +1,192 @@
+//! Tool calls that a small model wrote as text.
+//!
+//! A call is a JSON object with a name and arguments that
+//! - follows `<tool_call>` or comes before `</tool_call>`, or
+//! - names a tool on offer, starts a line and ends the reply, or is all of the reply in one fence.
+//!
+//! Anything else in a code fence, in backticks or in a quotation is an example, and never runs.
+
+use serde_json::{Deserializer, Value};
+use toprope_types::{ToolCall, ToolSpec};
+
+const OPEN: &str = "<tool_call>";
+const CLOSE: &str = "</tool_call>";
+
+/// The most places in one reply that are tried as a call.
+const MAX_TRIES: usize = 200;
+
+/// The reply without the reasoning that some models put first.
+pub(crate) fn without_thinking(text: &str) -> &str {
+    match text.trim_start().strip_prefix("<think>") {
+        Some(thinking) => {
+            thinking.split_once("</think>").map_or("", |(_, answer)| answer.trim_start())
+        }
+        None => text,
+    }
+}
+
+/// Splits a reply into its prose and its calls. A call that is malformed is still returned, with
+/// its text as the arguments, so that the model gets an error and the task is not taken as done.
+pub(crate) fn extract(text: &str, tools: &[ToolSpec]) -> (String, Vec<ToolCall>) {
+    if let Some((prose, calls)) = sole_fence(text).map(|inner| extract(inner, tools))
+        && prose.is_empty()
+        && !calls.is_empty()
+    {
+        return (prose, calls);
+    }
+    let (mut prose, mut calls) = (String::new(), Vec::new());
+    let (mut rest, mut is_fenced, mut tries) = (text, false, 0);
+    while let Some(line) = rest.split_inclusive('\n').next() {
+        let start = line.trim_start();
+        is_fenced ^= start.starts_with("```") || start.starts_with("~~~");
+        let is_quoted = is_fenced || start.starts_with('>') || tries == MAX_TRIES;
+        let tag = line.find(OPEN).filter(|at| {
+            !line[..*at].ends_with(['"', '\'']) && line[..*at].matches('`').count() % 2 == 0
+        });
+        let bare = start.starts_with(['{', '[']);
+        tries += usize::from(!is_quoted && (bare || tag.is_some()));
+        let found = match (is_quoted, bare) {
+            (true, _) => None,
+            (false, true) => untagged(rest, tools).map(|found| (0, found)),
+            (false, false) => tag.and_then(|at| {
+                Some((at, tagged(&rest[at + OPEN.len()..], line[..at].trim().is_empty())?))
+            }),
+        };
+        let (kept, (found, after)) =
+            found.unwrap_or((line.len(), (Vec::new(), &rest[line.len()..])));
+        prose += &line[..kept];
+        calls.extend(found);
+        rest = after;
+    }
+    (if calls.is_empty() { text } else { prose.trim() }.to_owned(), calls)
+}
+
+/// Calls, and the text after them.
+type Found<'t> = (Vec<ToolCall>, &'t str);
+
+fn sole_fence(text: &str) -> Option<&str> {
+    let (_, inner) = text.trim().strip_prefix("```")?.strip_suffix("```")?.split_once('\n')?;
+    (!inner.starts_with("```")).then_some(inner)
+}
+
+/// What follows an opening tag. A tag in the middle of a sentence, with no call after it, is prose.
+fn tagged(text: &str, starts_line: bool) -> Option<Found<'_>> {
+    if let Some((calls, after)) = leading_calls(text) {
+        return Some((calls, after.strip_prefix(CLOSE).unwrap_or(after)));
+    }
+    let (written, after) = text.split_once(CLOSE).unwrap_or((text, ""));
+    (starts_line || written.trim_start().starts_with(['{', '<']))
+        .then(|| (vec![malformed(written)], after))
+}
+
+fn untagged<'t>(text: &'t str, tools: &[ToolSpec]) -> Option<Found<'t>> {
+    let is_offered = |call: &ToolCall| tools.iter().any(|tool| tool.name == call.name);
+    let Some((calls, after)) = leading_calls(text) else {
+        let (call, opening) =
+            (malformed(text), text.trim_start().trim_start_matches(['{', ' ', '\n']));
+        let is_json = serde_json::from_str::<Value>(text).is_ok();
+        return (opening.starts_with("\"name\"") && is_offered(&call) && !is_json)
+            .then(|| (vec![call], ""));
+    };
+    match after.strip_prefix(CLOSE) {
+        Some(after) => Some((calls, after)),
+        None => (after.is_empty() && calls.iter().all(is_offered)).then_some((calls, after)),
+    }
+}
+
+/// The calls that `text` starts with, one after the other or in an array.
+fn leading_calls(text: &str) -> Option<Found<'_>> {
+    let (mut values, mut calls, mut end) =
+        (Deserializer::from_str(text).into_iter::<Value>(), Vec::new(), 0);
+    while let Some(Ok(value)) = values.next() {
+        let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+        let Some(found) = items.iter().map(as_call).collect::<Option<Vec<_>>>() else { break };
+        calls.extend(found);
+        end = values.byte_offset();
+    }
+    (!calls.is_empty()).then(|| (calls, text[end..].trim_start()))
+}
+
+fn as_call(value: &Value) -> Option<ToolCall> {
+    let call = value
+        .get("function")
+        .filter(|function| function.is_object())
+        .unwrap_or(value)
+        .as_object()?;
+    let arguments = match call.get("arguments").or(call.get("parameters")) {
+        Some(Value::String(text)) => text.clone(),
+        Some(other) => other.to_string(),
+        None => (call.len() == 1).then(String::new)?,
+    };
+    Some(ToolCall::new("", call.get("name")?.as_str()?, arguments))
+}
+
+fn malformed(written: &str) -> ToolCall {
+    let name = written.split_once("\"name\"").and_then(|(_, after)| after.split('"').nth(1));
+    ToolCall::new("", name.unwrap_or_default(), written.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CALL: &str = r#"{"name": "read", "arguments": {"path": "a </tool_call> b"}}"#;
+
+    fn split(text: &str) -> (String, Vec<ToolCall>) {
+        extract(
+            without_thinking(&text.replace("CALL", CALL)),
+            &[ToolSpec::new("read", "", Value::Null)],
+        )
+    }
+
+    #[test]
+    fn calls_are_found_with_or_without_their_tags() {
+        for (text, prose, count) in [
+            ("<tool_call>\nCALL\n</tool_call>", "", 1),
+            ("First this. <tool_call>CALL", "First this.", 1),
+            ("CALL\n</tool_call>\nThen more.", "Then more.", 1),
+            ("<tool_call>CALL</tool_call><tool_call>CALL</tool_call>", "", 2),
+            ("CALL", "", 1),
+            ("I will read it.\nCALL\nCALL\n", "I will read it.", 2),
+            ("[CALL, CALL]", "", 2),
+            ("```json\nCALL\n```", "", 1),
+            ("<think>Perhaps\nCALL\n</think>\nCALL", "", 1),
+        ] {
+            let (found_prose, calls) = split(text);
+            assert_eq!((&*found_prose, calls.len()), (prose, count), "{text}");
+            assert!(
+                calls.iter().all(|call| call.name == "read"
+                    && call.arguments == r#"{"path":"a </tool_call> b"}"#)
+            );
+        }
+    }
+
+    #[test]
+    fn an_example_never_runs() {
+        for text in [
+            "Write it so:\n```\n<tool_call>CALL</tool_call>\n```",
+            "For example:\n```json\nCALL\n```\n",
+            "Models write `<tool_call>CALL</tool_call>`.",
+            "> <tool_call>CALL</tool_call>",
+            "The <tool_call> tag opens a call.",
+            "The log has\nCALL\nin line 3.",
+            r#"{"name": "Ada", "arguments": 3}"#,
+            r#"{"name": "read", "lines": 3}"#,
+        ] {
+            assert_eq!(split(text), (text.replace("CALL", CALL), Vec::new()), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_malformed_call_is_not_an_answer() {
+        for text in [
+            r#"<tool_call>{"name": "read", "arguments": {path: a}}</tool_call>"#,
+            r#"{"name": "read", "arguments": {"#,
+        ] {
+            let (_, calls) = split(text);
+            assert_eq!(calls[0].name, "read");
+            assert!(serde_json::from_str::<Value>(&calls[0].arguments).is_err());
+        }
+        assert_eq!(split("<tool_call>\nread a\n").1.len(), 1);
+    }
+}
