@@ -1,0 +1,33 @@
+//! Reads the files that users write.
+#![expect(clippy::disallowed_methods, reason = "environment: the user's own settings files")]
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use toprope_types::Text;
+
+use crate::Error;
+
+const MAX_BYTES: u64 = 1 << 20;
+
+/// A text file of at most 1 MiB, in any common encoding, with or without a byte order mark.
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    let problem = |problem: &dyn ToString| Error::File {
+        path: path.to_owned(),
+        problem: problem.to_string(),
+    };
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| problem(&format!("cannot read it: {error}")))? as u64 > MAX_BYTES {
+        return Err(problem(&"it is over the limit of 1 MiB"));
+    }
+    Text::decode(&bytes)
+        .map(Text::into_string)
+        .ok_or_else(|| problem(&"it is not text. Save it as UTF-8."))
+}
+
+/// `None` unless a regular file is there, so that a FIFO in a repository is never waited for.
+pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>, Error> {
+    path.is_file().then(|| read_text(path)).transpose()
+}

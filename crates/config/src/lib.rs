@@ -1,0 +1,61 @@
+//! Settings from the environment and from files. This is the one crate that reads either.
+//!
+//! ```
+//! use toprope_types::Environment;
+//!
+//! let environment = Environment::from_iter([("HOME", "/home/dev")]);
+//! let state = toprope_config::state_dir(&environment)?;
+//! assert_eq!(state.to_str(), Some("/home/dev/.local/state/toprope"));
+//! # Ok::<(), toprope_config::Error>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod file;
+mod settings;
+
+use std::path::PathBuf;
+
+pub use file::read_text;
+pub use settings::Settings;
+use toprope_types::Environment;
+
+/// A setting that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file cannot be read, or does not hold what it should.
+    #[error("{}: {problem}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// There is no place for undo records.
+    #[error("there is no folder for undo records. Set HOME or XDG_STATE_HOME to an absolute path.")]
+    NoStateFolder,
+}
+
+/// This process's environment, without the variables that are not UTF-8.
+#[expect(clippy::disallowed_methods, reason = "environment: read once, here")]
+pub fn environment() -> Environment {
+    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        name.into_string().ok().zip(value.into_string().ok())
+    };
+    std::env::vars_os().filter_map(text).collect()
+}
+
+/// Where stages and undo records go: `$XDG_STATE_HOME/toprope`.
+pub fn state_dir(environment: &Environment) -> Result<PathBuf, Error> {
+    own_folder(environment, "XDG_STATE_HOME", ".local/state").ok_or(Error::NoStateFolder)
+}
+
+fn own_folder(environment: &Environment, variable: &str, below_home: &str) -> Option<PathBuf> {
+    Some(
+        environment
+            .path(variable)
+            .or_else(|| Some(environment.home()?.join(below_home)))?
+            .join("toprope"),
+    )
+}
