@@ -1,0 +1,59 @@
+//! The tool `file_write`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toprope_sandbox::View;
+use toprope_types::{Level, Observation};
+
+use super::document::{Document, plain_line_ends, read_for_change};
+use crate::{Context, Error, Intent, Output, Tool};
+
+pub(crate) struct FileWrite;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Args {
+    path: String,
+    content: String,
+    #[serde(default)]
+    allow_broken_syntax: bool,
+}
+
+impl Tool for FileWrite {
+    type Args = Args;
+
+    fn name(&self) -> &str {
+        "file_write"
+    }
+
+    fn description(&self) -> &str {
+        "Create a file and its folders, or replace a whole file."
+    }
+
+    fn level(&self) -> Level {
+        Level::Write
+    }
+
+    fn intent(&self, args: &Args, view: &View) -> Result<Intent, Error> {
+        if args.path.ends_with('/') {
+            return Err(Error::failed(
+                "the path names a folder. Write a file in it, and the folder is created.",
+            ));
+        }
+        Ok(Intent::write(vec![view.resolve(&args.path)?])
+            .allow_broken_syntax(args.allow_broken_syntax))
+    }
+
+    async fn run(&self, args: Args, mut context: Context<'_>) -> Result<Output, Error> {
+        let path = context.stage.view().resolve(&args.path)?;
+        let existing = read_for_change(&mut context, &path)?;
+        match existing.and_then(|bytes| Document::decode(&path, &bytes)) {
+            Some(document) if document.has_crlf() => {
+                document.save(&mut context, &plain_line_ends(&args.content))?
+            }
+            Some(document) => document.save(&mut context, &args.content)?,
+            None => context.stage.write(&path, args.content.into_bytes())?,
+        }
+        Ok(Output::new(Observation::default()))
+    }
+}

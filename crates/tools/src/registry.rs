@@ -1,0 +1,137 @@
+//! The tools of a run, and the first step of every call.
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use serde_json::Value;
+use toprope_sandbox::View;
+use toprope_types::{Level, Reason, ToolCall, ToolSpec, excerpt};
+
+use crate::files::{FileEdit, FileList, FileRead, FileSearch, FileWrite};
+use crate::patch::ApplyPatch;
+use crate::{Context, Error, Intent, Output, Tool, arguments};
+
+/// Tools by name, and the level that the run holds.
+pub struct Registry {
+    level: Level,
+    tools: Vec<Registered>,
+}
+
+struct Registered {
+    spec: ToolSpec,
+    level: Level,
+    bind: Box<dyn Fn(Value) -> serde_json::Result<Admitted> + Send + Sync>,
+}
+
+/// A call whose tool is known and held, and whose arguments fit. Only [`Registry::admit`] makes one.
+pub struct Admitted(Box<dyn Bound>);
+
+type Running<'a> = Pin<Box<dyn Future<Output = Result<Output, Error>> + Send + 'a>>;
+
+/// A tool with its arguments, their types erased.
+trait Bound: Send + Sync {
+    fn intent(&self, view: &View) -> Result<Intent, Error>;
+    fn run(self: Box<Self>, context: Context<'_>) -> Running<'_>;
+}
+
+impl<T: Tool> Bound for (Arc<T>, T::Args) {
+    fn intent(&self, view: &View) -> Result<Intent, Error> {
+        self.0.intent(&self.1, view)
+    }
+
+    fn run(self: Box<Self>, context: Context<'_>) -> Running<'_> {
+        Box::pin(async move { self.0.run(self.1, context).await })
+    }
+}
+
+impl Registry {
+    /// No tools yet, for a run that holds `level`.
+    pub fn new(level: Level) -> Self {
+        Self { level, tools: Vec::new() }
+    }
+
+    /// Adds `file_read`, `file_list`, `file_search`, `file_write`, `file_edit` and `apply_patch`.
+    pub fn with_file_tools(self) -> Self {
+        self.with(FileRead)
+            .with(FileList)
+            .with(FileSearch)
+            .with(FileWrite)
+            .with(FileEdit)
+            .with(ApplyPatch)
+    }
+
+    /// Adds a tool, in place of any of the same name.
+    pub fn with<T: Tool>(mut self, tool: T) -> Self {
+        let spec =
+            ToolSpec::new(tool.name(), tool.description(), arguments::schema_of::<T::Args>());
+        let (level, tool) = (tool.level(), Arc::new(tool));
+        let bind = move |json| {
+            Ok(Admitted(Box::new((Arc::clone(&tool), serde_json::from_value::<T::Args>(json)?))))
+        };
+        self.tools.retain(|other| other.spec.name != spec.name);
+        self.tools.push(Registered { spec, level, bind: Box::new(bind) });
+        self
+    }
+
+    /// The tools that the run holds.
+    pub fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
+        self.tools.iter().filter(|tool| tool.level <= self.level).map(|tool| &tool.spec)
+    }
+
+    /// Checks the tool's name, then its level, then the arguments against its schema.
+    pub fn admit(&self, call: &ToolCall) -> Result<Admitted, Error> {
+        let name = excerpt(&call.name, 64);
+        let Some(tool) = self.tools.iter().find(|tool| tool.spec.name == call.name) else {
+            let known: Vec<_> = self.specs().map(|spec| spec.name.as_str()).collect();
+            let message = format!("There is no tool {name:?}. Call one of: {}.", known.join(", "));
+            return Err(Error::refused(Reason::ToolNotFound, "tool_name", message));
+        };
+        if tool.level > self.level {
+            let message = format!(
+                "{name} needs the level {}, and this run holds {}. Work without it.",
+                tool.level, self.level
+            );
+            return Err(Error::refused(Reason::PermissionDenied, "level", message));
+        }
+        let checked = arguments::check(&call.arguments, &tool.spec.schema);
+        checked.and_then(|json| (tool.bind)(json).map_err(|error| error.to_string())).map_err(
+            |problem| {
+                let names = tool.spec.schema["properties"]
+                    .as_object()
+                    .into_iter()
+                    .flat_map(|all| all.keys());
+                let names: Vec<_> = names.map(String::as_str).collect();
+                let message = format!(
+                    "The arguments do not fit: {problem}. {name} takes: {}.",
+                    names.join(", ")
+                );
+                Error::refused(Reason::InvalidArguments, "schema", message)
+            },
+        )
+    }
+}
+
+impl Admitted {
+    /// What the call is about to do.
+    pub fn intent(&self, view: &View) -> Result<Intent, Error> {
+        self.0.intent(view)
+    }
+
+    /// Runs the tool.
+    pub async fn run(self, context: Context<'_>) -> Result<Output, Error> {
+        self.0.run(context).await
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.specs().map(|spec| &spec.name)).finish()
+    }
+}
+
+impl fmt::Debug for Admitted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Admitted")
+    }
+}

@@ -1,0 +1,130 @@
+//! What a tool is, what it is lent, and what it gives back.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use toprope_jail::CancellationToken;
+use toprope_sandbox::{Stage, View};
+use toprope_types::{Capability, Level, Observation, RelPath};
+
+use crate::{Error, Seen};
+
+/// Something that a model can call.
+pub trait Tool: Send + Sync + 'static {
+    /// Its arguments. Their schema, with their doc comments, is shown to the model.
+    type Args: DeserializeOwned + JsonSchema + Send + Sync;
+
+    /// The name that the model calls it by.
+    fn name(&self) -> &str;
+
+    /// What the model is told that it does.
+    fn description(&self) -> &str;
+
+    /// The level that a run needs to hold it.
+    fn level(&self) -> Level;
+
+    /// What a call is about to do, so that it can be refused before it starts. What it then really
+    /// changes is judged in any case.
+    fn intent(&self, args: &Self::Args, view: &View) -> Result<Intent, Error>;
+
+    /// Does the work. On an error, all that it staged is dropped.
+    fn run(
+        &self,
+        args: Self::Args,
+        context: Context<'_>,
+    ) -> impl Future<Output = Result<Output, Error>> + Send;
+}
+
+/// What a call declares before it runs.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Intent {
+    /// What must be approved before it starts. Writes are approved later, on their diff.
+    pub capabilities: Vec<Capability>,
+    /// The shell command that it runs.
+    pub command: Option<String>,
+    /// The paths that it means to change.
+    pub writes: Vec<RelPath>,
+    /// Whether it may leave a file that does not parse.
+    pub allow_broken_syntax: bool,
+}
+
+impl Intent {
+    /// A call that only reads.
+    pub fn read() -> Self {
+        Self { capabilities: vec![Capability::FsRead], ..Self::default() }
+    }
+
+    /// A call that changes these paths.
+    pub fn write(writes: Vec<RelPath>) -> Self {
+        Self { writes, ..Self::read() }
+    }
+
+    /// A call that runs this shell command.
+    pub fn command(text: &str) -> Self {
+        Self {
+            capabilities: vec![Capability::ProcessSpawn],
+            command: Some(text.to_owned()),
+            ..Self::default()
+        }
+    }
+
+    /// The same, and it may or may not leave a file that does not parse.
+    pub fn allow_broken_syntax(self, allow_broken_syntax: bool) -> Self {
+        Self { allow_broken_syntax, ..self }
+    }
+}
+
+/// What a tool is lent for one call.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Context<'a> {
+    /// Where it reads and writes.
+    pub stage: &'a mut Stage,
+    /// The files that the model has seen.
+    pub seen: &'a mut Seen,
+    /// Fires when the tool has to stop.
+    pub cancel: &'a CancellationToken,
+}
+
+impl<'a> Context<'a> {
+    /// Lends these to a tool.
+    pub fn new(stage: &'a mut Stage, seen: &'a mut Seen, cancel: &'a CancellationToken) -> Self {
+        Self { stage, seen, cancel }
+    }
+}
+
+/// How a tool's work ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// It did what was asked.
+    Succeeded,
+    /// It ran to its end and reports a failure. Its changes are judged like any other.
+    Failed,
+    /// It was killed midway. Its changes are dropped, unless they are all scratch.
+    Killed,
+}
+
+/// A tool's result.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// What the model is told.
+    pub observation: Observation,
+    /// How the work ended.
+    pub ending: Ending,
+    /// Whether the diff that lands is to be the observation's data.
+    pub shows_diff: bool,
+}
+
+impl Output {
+    /// A success.
+    pub fn new(observation: Observation) -> Self {
+        Self { observation, ending: Ending::Succeeded, shows_diff: false }
+    }
+
+    /// A success whose result is the diff that lands.
+    pub fn diff() -> Self {
+        Self { shows_diff: true, ..Self::new(Observation::default()) }
+    }
+}
