@@ -70,16 +70,19 @@ impl Policy {
         patterns.iter().map(|pattern| relative(pattern.as_ref())).collect()
     }
 
-    /// Judges a command before it starts.
-    pub fn inspect_command(&self, command: &str) -> Judgement {
-        Judgement::new(inspect_command(command, &self.place).findings)
-    }
-
-    /// Judges a path that a file tool is about to change.
-    pub fn inspect_write(&self, path: &RelPath, class: PathClass) -> Judgement {
-        Judgement::new(
-            self.paths.check(path, class, false).or_else(|| paths::off_limits(path, class)),
-        )
+    /// Judges a call before it starts: the command that it runs, and the paths that it means to
+    /// write itself.
+    pub fn inspect<'p>(
+        &self,
+        command: Option<&str>,
+        writes: impl IntoIterator<Item = (&'p RelPath, PathClass)>,
+    ) -> Judgement {
+        let of_command =
+            command.into_iter().flat_map(|text| inspect_command(text, &self.place).findings);
+        let of_path = |(path, class)| {
+            self.paths.check(path, class, false).or_else(|| paths::off_limits(path, class))
+        };
+        Judgement::new(of_command.chain(writes.into_iter().filter_map(of_path)))
     }
 
     /// Whether a change is to be left out rather than judged: a cache that a command wrote in a
