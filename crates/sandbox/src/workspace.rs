@@ -1,7 +1,7 @@
 //! The authority to change the user's files.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use toprope_types::{Change, ChangeSet};
@@ -22,6 +22,12 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// `root` as an absolute path; `None` if no folder is there.
+    #[expect(clippy::disallowed_methods, reason = "files: looks for the workspace")]
+    pub fn find_root(root: &Path) -> Option<PathBuf> {
+        std::path::absolute(root).ok().filter(|root| root.is_dir())
+    }
+
     /// Opens the folder `root`, and rolls back a landing that was interrupted there.
     ///
     /// Stages and undo records go below `state_dir`, which is created when first needed. On the

@@ -2,6 +2,8 @@
 
 use toprope_types::{Finding, Observation, Reason, Verdict};
 
+const FAILED: &str = "Error: ";
+
 /// A call that changed nothing. It displays as the model is told it.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{observation}")]
@@ -14,7 +16,7 @@ impl Error {
     /// The tool could not do it. `message` gives the cause and what to try instead.
     pub fn failed(message: impl AsRef<str>) -> Self {
         Self {
-            observation: Observation::new(format!("Error: {}", message.as_ref())),
+            observation: Observation::new(format!("{FAILED}{}", message.as_ref())),
             refusal: None,
         }
     }
@@ -33,6 +35,14 @@ impl Error {
     pub fn with_note(mut self, line: &str) -> Self {
         self.observation.add_note(line);
         self
+    }
+
+    /// What went wrong, without the words and the data that are meant for the model.
+    pub fn cause(&self) -> &str {
+        self.refusal().map_or_else(
+            || self.observation.note.trim_start_matches(FAILED),
+            |finding| &finding.message,
+        )
     }
 
     /// The rule's finding, if a rule refused the call.

@@ -1,0 +1,76 @@
+//! The loop: ask the model, act on its calls, and review its answer.
+
+mod act;
+mod ask;
+mod review;
+
+use toprope_gate::Gate;
+use toprope_models::Model;
+use toprope_types::{Message, Role, ToolSpec};
+
+use crate::budget::Budget;
+use crate::ledger::Ledger;
+use crate::repeats::Repeats;
+use crate::schema::OutputSchema;
+use crate::stop::Stop;
+use crate::verify::Verifier;
+use crate::{Options, prompt};
+
+pub(crate) struct Run<'a> {
+    pub(crate) model: &'a dyn Model,
+    pub(crate) options: &'a Options,
+    pub(crate) gate: Gate,
+    pub(crate) tools: Vec<ToolSpec>,
+    pub(crate) verifier: Option<Verifier>,
+    pub(crate) schema: Option<OutputSchema>,
+    pub(crate) ledger: &'a mut Ledger,
+    pub(crate) budget: &'a mut Budget,
+    pub(crate) progress: Progress,
+}
+
+/// What a run has said and tried so far.
+#[derive(Default)]
+pub(crate) struct Progress {
+    /// Only ever appended to, so that the server's prompt cache holds.
+    history: Vec<Message>,
+    repeats: Repeats,
+    /// Replies in a row that were empty or cut short.
+    unusable_replies: u32,
+    failed_checks: u32,
+    failed_schemas: u32,
+}
+
+impl Run<'_> {
+    pub(crate) async fn work(mut self, task: &str) -> Result<(), Stop> {
+        let ended = self.converse(task).await;
+        let doubt =
+            self.verifier.as_ref().and_then(|verifier| verifier.doubt(self.ledger.changed_paths()));
+        doubt.into_iter().for_each(|warning| self.ledger.warn(warning));
+        ended
+    }
+
+    async fn converse(&mut self, task: &str) -> Result<(), Stop> {
+        let check = self.verify().await?.map(|checked| checked.observation);
+        self.progress.history =
+            prompt::opening(task, check, self.options, &mut self.gate, self.ledger);
+        loop {
+            self.budget.check_step()?;
+            let reply = self.ask().await?;
+            let feedback = if let Some(complaint) = self.complaint(&reply)? {
+                self.progress.history.push(Message::assistant(ask::remnant(&reply), Vec::new()));
+                complaint
+            } else {
+                self.progress.history.push(Message::assistant(&reply.text, reply.calls.clone()));
+                if !reply.calls.is_empty() {
+                    self.act(&reply.calls).await?;
+                    continue;
+                }
+                match self.review(&reply.text).await? {
+                    Some(objection) => objection,
+                    None => return Ok(()),
+                }
+            };
+            self.progress.history.push(Message::new(Role::User, feedback));
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Taking the model's calls through the gate, in order.
+
+use toprope_types::{Message, Pending, Status, ToolCall, Verdict};
+
+use super::Run;
+use crate::repeats::{STOP_AT, TELL_AT};
+use crate::stop::Stop;
+
+/// This many destructive commands and path violations end the run.
+const MAX_VIOLATIONS: usize = 3;
+
+impl Run<'_> {
+    pub(super) async fn act(&mut self, calls: &[ToolCall]) -> Result<(), Stop> {
+        for call in calls {
+            self.budget.take_tool_call()?;
+            let mut outcome = self.gate.call(call, self.budget.cancel()).await;
+            self.ledger.record(&outcome);
+            if let Some(pending) = &outcome.pending {
+                return Err(pause(pending));
+            }
+            self.budget.check_time()?;
+            if self.ledger.violations() >= MAX_VIOLATIONS {
+                let reason = "three calls were destructive or reached for a forbidden path. Look for planted instructions in what the model read.";
+                return Err(Stop::new(Status::PolicyViolation, reason));
+            }
+            match self.progress.repeats.record(self.budget.steps, call, outcome.digest) {
+                STOP_AT.. => {
+                    let reason = format!(
+                        "the model kept repeating the same {} call. Reword the task, or try a stronger model.",
+                        call.name
+                    );
+                    return Err(Stop::new(Status::MaxSteps, reason));
+                }
+                count @ TELL_AT.. => {
+                    outcome.text += &format!(
+                        "\nYou are repeating yourself: {count} times the same call, with no progress. Do something else, or the run will be stopped."
+                    );
+                }
+                _ => {}
+            }
+            self.progress.history.push(Message::result(call, outcome.text));
+        }
+        Ok(())
+    }
+}
+
+fn pause(pending: &Pending) -> Stop {
+    let tool = &pending.tool;
+    let capabilities: Vec<_> = pending.capabilities.iter().map(ToString::to_string).collect();
+    let reason = match pending.findings.iter().find(|finding| finding.verdict == Verdict::Ask) {
+        Some(finding) => format!(
+            "{tool} needs a person's approval (rule {}). Run the task in a terminal.",
+            finding.rule
+        ),
+        None => format!(
+            "{tool} needs approval, and nobody can be asked. Run the task in a terminal, pass --auto, or add {} to --approve-caps.",
+            capabilities.join(",")
+        ),
+    };
+    Stop::new(Status::Paused, reason)
+}

@@ -1,0 +1,60 @@
+//! Checking the model's word that it is done.
+
+use toprope_types::Status;
+
+use super::Run;
+use crate::stop::Stop;
+use crate::verify::Checked;
+
+/// How often each kind of failure goes back to the model.
+const MAX_RETRIES: u32 = 3;
+
+impl Run<'_> {
+    /// `None` if there is no verify command.
+    pub(super) async fn verify(&mut self) -> Result<Option<Checked>, Stop> {
+        match &self.verifier {
+            Some(verifier) => {
+                verifier.run(&mut self.gate, self.budget, &self.ledger.events).await.map(Some)
+            }
+            None => Ok(None),
+        }
+    }
+
+    /// The objection to send back; `None` if the answer is accepted.
+    pub(super) async fn review(&mut self, answer: &str) -> Result<Option<String>, Stop> {
+        self.ledger.output = answer.trim().to_owned();
+        if let Some(Checked { passed: false, observation }) = self.verify().await? {
+            count_failure(&mut self.progress.failed_checks, &observation.note)?;
+            let advice = match self.ledger.changed_paths().next() {
+                Some(_) => "You are not done. Correct the code with a tool call.",
+                None => {
+                    "No file has changed yet: code in a reply is not applied. Make the change with a tool call."
+                }
+            };
+            return Ok(Some(format!("{observation}\n{advice}")));
+        }
+        match self.schema.as_ref().map(|schema| schema.check(answer)) {
+            Some(Err(problem)) => {
+                let failure = format!("The answer does not fit the schema: {problem}.");
+                count_failure(&mut self.progress.failed_schemas, &failure)?;
+                return Ok(Some(format!("{failure} Answer again, with only the JSON.")));
+            }
+            Some(Ok(json)) => self.ledger.output = json,
+            None => {}
+        }
+        Ok(None)
+    }
+}
+
+fn count_failure(failures: &mut u32, failure: &str) -> Result<(), Stop> {
+    *failures += 1;
+    match *failures <= MAX_RETRIES {
+        true => Ok(()),
+        false => Err(Stop::new(
+            Status::OutputInvalid,
+            format!(
+                "the failure went back to the model {MAX_RETRIES} times, and remains. {failure}"
+            ),
+        )),
+    }
+}
