@@ -11,8 +11,16 @@ use crate::Error;
 
 const MAX_BYTES: u64 = 1 << 20;
 
-/// A text file of at most 1 MiB, in any common encoding, with or without a byte order mark.
-pub fn read_text(path: &Path) -> Result<String, Error> {
+/// A JSON file of at most 1 MiB, in any common encoding, with or without a byte order mark.
+pub fn read_json(path: &Path) -> Result<serde_json::Value, Error> {
+    let invalid = |error| Error::File {
+        path: path.to_owned(),
+        problem: format!("{error}. Correct the JSON."),
+    };
+    serde_json::from_str(&read_text(path)?).map_err(invalid)
+}
+
+fn read_text(path: &Path) -> Result<String, Error> {
     let problem = |problem: &dyn ToString| Error::File {
         path: path.to_owned(),
         problem: problem.to_string(),

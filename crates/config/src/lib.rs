@@ -16,7 +16,7 @@ mod settings;
 
 use std::path::PathBuf;
 
-pub use file::read_text;
+pub use file::read_json;
 pub use settings::Settings;
 use toprope_types::Environment;
 

@@ -1,0 +1,103 @@
+//! The answer or the JSON on stdout, and everything else on stderr.
+#![expect(clippy::disallowed_methods, reason = "terminal: the process's own streams")]
+
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::Serialize;
+use toprope_agent_core::{CancellationToken, Event, Events, Report, Status};
+use toprope_types::Environment;
+use toprope_ui::{Progress, Screen, inert};
+
+use crate::flags::Format;
+
+#[derive(Clone)]
+pub(crate) struct Output {
+    format: Format,
+    pub(crate) screen: Screen,
+    progress: Arc<Progress>,
+    /// Warnings from before the run, which belong in its result too.
+    warnings: Arc<Mutex<Vec<String>>>,
+    cancel: CancellationToken,
+}
+
+/// The last line of `stream-json`.
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "result")]
+struct ResultEvent<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+}
+
+impl Output {
+    pub(crate) fn new(
+        format: Format,
+        environment: &Environment,
+        cancel: CancellationToken,
+    ) -> Self {
+        let wants_colour =
+            environment.get("NO_COLOR").is_none() && environment.get("TERM") != Some("dumb");
+        let screen = Screen::new(io::stderr(), wants_colour && io::stderr().is_terminal());
+        Self {
+            format,
+            progress: Arc::new(Progress::new(screen.clone())),
+            screen,
+            warnings: Arc::default(),
+            cancel,
+        }
+    }
+
+    pub(crate) fn events(&self) -> Events {
+        let output = self.clone();
+        Events::new(move |event| output.show(event))
+    }
+
+    pub(crate) fn warn(&self, message: String) {
+        self.show(&Event::Warning { message: message.clone() });
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(message);
+    }
+
+    /// A run whose events nobody reads any more is cancelled.
+    fn show(&self, event: &Event) {
+        self.progress.show(event);
+        if self.format == Format::StreamJson && print_json(event).is_err() {
+            self.cancel.cancel();
+        }
+    }
+
+    pub(crate) fn finish(&self, mut report: Report) -> ExitCode {
+        report
+            .warnings
+            .splice(..0, self.warnings.lock().unwrap_or_else(PoisonError::into_inner).drain(..));
+        self.progress.finish(&report);
+        self.print_result(&report)
+    }
+
+    pub(crate) fn print_result(&self, report: &Report) -> ExitCode {
+        let printed = match self.format {
+            Format::Text if report.output.is_empty() => Ok(()),
+            Format::Text => print(&report.output),
+            Format::Json => print_json(report),
+            Format::StreamJson => print_json(&ResultEvent { report }),
+        };
+        match printed {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                self.progress.finish(&Report::new(
+                    Status::Error,
+                    format!("cannot write the result: {error}"),
+                ));
+                Status::Error.exit_code().into()
+            }
+            _ => report.status.exit_code().into(),
+        }
+    }
+}
+
+fn print_json(value: &impl Serialize) -> io::Result<()> {
+    print(&serde_json::to_string(value)?)
+}
+
+fn print(text: &str) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", inert(text))
+}

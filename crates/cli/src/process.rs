@@ -1,0 +1,71 @@
+//! This process: its arguments, its input, its signals and its log.
+#![expect(clippy::disallowed_methods, reason = "terminal: the process's own arguments and streams")]
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Read};
+
+use nix::sys::signal::Signal;
+use tokio::signal::unix::{SignalKind, signal};
+use toprope_agent_core::CancellationToken;
+use toprope_types::{Environment, Text};
+
+const MAX_TASK_BYTES: u64 = 1 << 20;
+
+pub(crate) fn arguments() -> Vec<OsString> {
+    std::env::args_os().collect()
+}
+
+/// Sends the libraries' log to stderr if `TOPROPE_LOG` names a level.
+pub(crate) fn start_logging(environment: &Environment) {
+    if let Some(level) =
+        environment.get("TOPROPE_LOG").and_then(|level| level.parse::<tracing::Level>().ok())
+    {
+        tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).init();
+    }
+}
+
+/// Runs `work`, firing `cancel` on SIGINT and SIGTERM. Those are watched on another thread, so that
+/// they are seen while a file tool keeps this one busy.
+pub(crate) fn block_on<T>(
+    cancel: &CancellationToken,
+    work: impl Future<Output = T>,
+) -> io::Result<T> {
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let done = runtime.block_on(async {
+        // With a handler, a write past the file size limit is an error and not the end of the process.
+        let _size_limit = signal(SignalKind::from_raw(Signal::SIGXFSZ as i32))?;
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+            let (mut signal, cancel) = (signal(kind)?, cancel.clone());
+            tokio::spawn(async move { signal.recv().await.map(|()| cancel.cancel()) });
+        }
+        Ok(work.await)
+    });
+    runtime.shutdown_background();
+    done
+}
+
+/// Standard input, if a person is at it and can see the question.
+pub(crate) fn keyboard() -> Option<io::Stdin> {
+    (io::stdin().is_terminal() && io::stderr().is_terminal()).then(io::stdin)
+}
+
+/// The task from a piped stdin, or why there is none.
+pub(crate) async fn piped_task() -> Result<String, String> {
+    if io::stdin().is_terminal() {
+        return Err("there is no task. Give it as an argument, or pipe it in.".to_owned());
+    }
+    let read = || {
+        let mut bytes = Vec::new();
+        io::stdin().take(MAX_TASK_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    match tokio::task::spawn_blocking(read).await.map_err(io::Error::from).flatten() {
+        Err(error) => Err(format!("cannot read the task from stdin: {error}")),
+        Ok(bytes) if bytes.len() as u64 > MAX_TASK_BYTES => {
+            Err("the task is over 1 MiB. Put the bulk in a file.".to_owned())
+        }
+        Ok(bytes) => Text::decode(&bytes)
+            .map(Text::into_string)
+            .ok_or_else(|| "the task on stdin is not text.".to_owned()),
+    }
+}

@@ -1,0 +1,18 @@
+//! toprope in a terminal. It writes only to the writer that it is given.
+//!
+//! All text from models, files and commands goes through [`inert`], so none of it can move the
+//! cursor, hide a line of a diff or turn text around.
+//!
+//! ```
+//! assert_eq!(toprope_ui::inert("ok\u{1b}[2K\u{202e}\n"), "ok\\u001b[2K\\u202e\n");
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod progress;
+mod prompt;
+mod screen;
+
+pub use progress::Progress;
+pub use prompt::Prompt;
+pub use screen::{Screen, inert};

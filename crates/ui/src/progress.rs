@@ -1,0 +1,118 @@
+//! A run's events as lines of progress.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use serde_json::Value;
+use toprope_types::{Event, Report, Status, ToolCall, excerpt};
+
+use crate::Screen;
+use crate::screen::Style;
+
+const DIFF_LINES: usize = 40;
+const OUTPUT_LINES: usize = 12;
+
+/// Shows what a run does while it does it.
+#[derive(Debug)]
+pub struct Progress {
+    screen: Screen,
+    /// Whether the current call's diff or refusal is on the screen already.
+    is_explained: AtomicBool,
+}
+
+impl Progress {
+    /// Progress on `screen`.
+    pub fn new(screen: Screen) -> Self {
+        Self { screen, is_explained: AtomicBool::new(false) }
+    }
+
+    /// Shows one event.
+    pub fn show(&self, event: &Event) {
+        let screen = &self.screen;
+        match event {
+            Event::RunStarted { model, .. } => screen.line(Style::Dim, &format!("model: {model}")),
+            Event::Context { files, .. } if !files.is_empty() => {
+                let files: Vec<_> = files.iter().map(ToString::to_string).collect();
+                screen.line(Style::Dim, &format!("context: {}", files.join(", ")));
+            }
+            Event::Request { step } => {
+                screen.line(Style::Dim, &format!("step {step}: waiting for the model"))
+            }
+            Event::Retry { cause, delay_ms } => {
+                screen.line(
+                    Style::Yellow,
+                    &format!("retry in {} s: {cause}", *delay_ms as f64 / 1000.0),
+                );
+            }
+            Event::Reply { text, calls: 1.., .. } => {
+                screen.quote(text.trim(), OUTPUT_LINES, |_| Style::Dim)
+            }
+            Event::ToolCall(call) => {
+                self.is_explained.store(false, Relaxed);
+                screen.line(Style::Bold, &headline(call));
+            }
+            Event::ApprovalNeeded(pending) => {
+                self.is_explained.store(!pending.diff.is_empty(), Relaxed)
+            }
+            Event::Refused(refusal) => {
+                self.is_explained.store(true, Relaxed);
+                screen.line(
+                    Style::Red,
+                    &format!("  refused ({}): {}", refusal.rule, refusal.message),
+                );
+            }
+            Event::Landed { diff, .. } if !self.is_explained.load(Relaxed) => {
+                screen.diff(diff, DIFF_LINES)
+            }
+            Event::ToolResult { ok: false, text, .. } if !self.is_explained.load(Relaxed) => {
+                screen
+                    .line(Style::Yellow, &format!("  {}", text.lines().next().unwrap_or_default()));
+            }
+            Event::VerifyStarted { command } => {
+                screen.line(Style::Bold, &format!("verify: {command}"))
+            }
+            Event::VerifyFinished { passed: true, .. } => screen.line(Style::Green, "  passed"),
+            Event::VerifyFinished { output, .. } => {
+                let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+                screen.quote(
+                    &lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n"),
+                    OUTPUT_LINES,
+                    |_| Style::Dim,
+                );
+                screen.line(Style::Red, "  failed");
+            }
+            Event::Warning { message } => {
+                screen.line(Style::Yellow, &format!("warning: {message}"))
+            }
+            _ => {}
+        }
+    }
+
+    /// Shows how the run ended: what waits, what it used, and why it stopped.
+    pub fn finish(&self, report: &Report) {
+        report.pending.iter().for_each(|pending| self.screen.pending(pending));
+        if report.steps > 0 {
+            let (usage, about) = (report.usage, if report.usage.estimated { "about " } else { "" });
+            let totals = format!(
+                "steps: {}, files changed: {}, tokens: {about}{} in, {} out, time: {:.1} s",
+                report.steps,
+                report.changes.len(),
+                usage.input_tokens,
+                usage.output_tokens,
+                report.duration_ms as f64 / 1000.0
+            );
+            self.screen.line(Style::Dim, &totals);
+        }
+        if report.status != Status::Ok {
+            self.screen.line(Style::Red, &format!("toprope: {}", report.reason));
+        }
+    }
+}
+
+/// The tool's name, with the argument that says most.
+fn headline(call: &ToolCall) -> String {
+    let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+    let subject =
+        ["command", "pattern", "path", "glob"].iter().find_map(|name| arguments[name].as_str());
+    let line = format!("{} {}", call.name, subject.unwrap_or_default()).replace('\n', " ⏎ ");
+    excerpt(&line, 160).into_owned()
+}
