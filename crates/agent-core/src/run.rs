@@ -36,6 +36,8 @@ pub(crate) struct Progress {
     repeats: Repeats,
     /// Replies in a row that were empty or cut short.
     unusable_replies: u32,
+    /// Whether the last reply was asked if its quoted call was meant to run.
+    was_asked_about_quote: bool,
     failed_checks: u32,
     failed_schemas: u32,
 }

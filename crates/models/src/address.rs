@@ -18,10 +18,10 @@ impl Address {
             }
         };
         let path = match url.path().trim_end_matches('/') {
-            "" => "/v1",
-            path => path.strip_suffix("/chat/completions").unwrap_or(path),
+            "" => "/v1".to_owned(),
+            path => path.strip_suffix("/chat/completions").unwrap_or(path).to_owned(),
         };
-        url.set_path(&path.to_owned());
+        url.set_path(&path);
         matches!(url.scheme(), "http" | "https").then_some(Self(url))
     }
 

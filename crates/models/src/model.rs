@@ -54,6 +54,9 @@ pub struct Reply {
     pub calls: Vec<ToolCall>,
     /// Whether the output limit cut it short, so that no call in it can be trusted.
     pub truncated: bool,
+    /// Whether its words quote a call to a tool on offer. That may be an example, or a call that was
+    /// meant to run.
+    pub quotes_call: bool,
     /// The tokens that it took.
     pub usage: Usage,
 }

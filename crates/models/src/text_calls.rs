@@ -61,6 +61,19 @@ pub(crate) fn extract(text: &str, tools: &[ToolSpec]) -> (String, Vec<ToolCall>)
     (if calls.is_empty() { text } else { prose.trim() }.to_owned(), calls)
 }
 
+/// Whether some line of `text` starts a call to a tool on offer, wherever that line stands.
+pub(crate) fn quotes_call(text: &str, tools: &[ToolSpec]) -> bool {
+    let starts = text
+        .match_indices('{')
+        .map(|(at, _)| at)
+        .filter(|at| text[..*at].trim_end_matches(' ').ends_with('\n'));
+    let mut calls = starts
+        .take(MAX_TRIES)
+        .filter_map(|at| leading_calls(&text[at..]))
+        .flat_map(|(calls, _)| calls);
+    calls.any(|call| tools.iter().any(|tool| tool.name == call.name))
+}
+
 /// Calls, and the text after them.
 type Found<'t> = (Vec<ToolCall>, &'t str);
 

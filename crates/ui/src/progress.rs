@@ -1,6 +1,7 @@
 //! A run's events as lines of progress.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 use toprope_types::{Event, Report, Status, ToolCall, excerpt};
@@ -17,17 +18,24 @@ pub struct Progress {
     screen: Screen,
     /// Whether the current call's diff or refusal is on the screen already.
     is_explained: AtomicBool,
+    /// The latest answer. It is shown here only if the run goes on; a final one is the caller's to print.
+    answer: Mutex<String>,
 }
 
 impl Progress {
     /// Progress on `screen`.
     pub fn new(screen: Screen) -> Self {
-        Self { screen, is_explained: AtomicBool::new(false) }
+        Self { screen, is_explained: AtomicBool::new(false), answer: Mutex::default() }
     }
 
     /// Shows one event.
     pub fn show(&self, event: &Event) {
         let screen = &self.screen;
+        let mut answer = self.answer.lock().unwrap_or_else(PoisonError::into_inner);
+        if matches!(event, Event::Request { .. }) && !answer.trim().is_empty() {
+            screen.line(Style::Yellow, "sent back to the model, which had answered:");
+            screen.quote(std::mem::take(&mut *answer).trim(), OUTPUT_LINES, |_| Style::Plain);
+        }
         match event {
             Event::RunStarted { model, .. } => screen.line(Style::Dim, &format!("model: {model}")),
             Event::Context { files, .. } if !files.is_empty() => {
@@ -46,6 +54,7 @@ impl Progress {
             Event::Reply { text, calls: 1.., .. } => {
                 screen.quote(text.trim(), OUTPUT_LINES, |_| Style::Dim)
             }
+            Event::Reply { text, .. } => answer.clone_from(text),
             Event::ToolCall(call) => {
                 self.is_explained.store(false, Relaxed);
                 screen.line(Style::Bold, &headline(call));

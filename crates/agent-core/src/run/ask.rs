@@ -10,6 +10,9 @@ use crate::stop::Stop;
 /// This many unusable replies in a row end the run.
 const MAX_UNUSABLE: u32 = 3;
 
+const QUOTED_CALL: &str = "The call in your reply did not run, because it is quoted among other text. \
+To run it, reply with that call alone and no other words. If it was only an example, repeat your answer.";
+
 impl Run<'_> {
     /// One step's request, repeated while it fails in a way that may pass.
     pub(super) async fn ask(&mut self) -> Result<Reply, Stop> {
@@ -63,7 +66,11 @@ impl Run<'_> {
             )
         } else {
             self.progress.unusable_replies = 0;
-            return Ok(None);
+            // It is asked once; if it then quotes a call again, that is its answer.
+            let asks =
+                reply.quotes_call && reply.calls.is_empty() && !self.progress.was_asked_about_quote;
+            self.progress.was_asked_about_quote = asks;
+            return Ok(asks.then(|| QUOTED_CALL.to_owned()));
         };
         self.progress.unusable_replies += 1;
         match self.progress.unusable_replies < MAX_UNUSABLE {

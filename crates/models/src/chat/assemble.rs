@@ -128,7 +128,14 @@ impl Assembler {
             (text.to_owned(), calls)
         };
         make_ids_unique(&mut calls, request);
-        Ok(Reply { text, calls, truncated: self.finish_reason.as_deref() == Some("length"), usage })
+        let quotes_call = text_calls::quotes_call(&text, request.tools);
+        Ok(Reply {
+            text,
+            calls,
+            quotes_call,
+            truncated: self.finish_reason.as_deref() == Some("length"),
+            usage,
+        })
     }
 }
 

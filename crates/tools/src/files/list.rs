@@ -65,7 +65,7 @@ impl Tool for FileList {
                 ),
                 Vec::new(),
             ),
-            ..=MAX_LISTED => (
+            1..=MAX_LISTED => (
                 format!("Files in {start}: {count}"),
                 files.iter().map(RelPath::to_string).collect(),
             ),
