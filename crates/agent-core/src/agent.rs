@@ -142,6 +142,7 @@ impl Agent {
         })
     }
 
+    #[expect(clippy::disallowed_methods, reason = "the workspace: opened here, for the gate alone")]
     fn gate(&self, run_id: &str, shell: &Bash) -> Result<Gate, Stop> {
         let options = &self.options;
         let state = toprope_config::state_dir(&self.environment).map_err(Stop::usage)?;
