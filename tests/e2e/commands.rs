@@ -82,6 +82,22 @@ fn build_output_needs_no_approval_and_stays_fresh() {
 }
 
 #[test]
+fn another_program_may_start_a_repository() {
+    let run = Project::new(&[]).run(SHELL, [bash("cargo init --name a")]);
+    assert_eq!(
+        run.changes(),
+        ["added .git", "added .gitignore", "added Cargo.toml", "added src/main.rs"]
+    );
+}
+
+#[test]
+fn a_file_too_large_to_compare_is_dropped() {
+    let project = Project::new(&[]);
+    assert_has(project.run(SHELL, [bash("truncate -s 1T sparse")]).result(0), &["over 32 GiB"]);
+    assert!(!project.has("sparse"));
+}
+
+#[test]
 fn a_cache_in_a_protected_folder_is_left_out_and_stale_bytecode_goes() {
     let project = Project::new(&[("tests/test_a.py", ""), ("a.py", "n = 1\n")]);
     let caches = "mkdir {tests,.}/__pycache__; touch {tests,.}/__pycache__/{a,ab}.cpython-311.pyc";

@@ -236,3 +236,92 @@ fn the_registry_checks_the_name_then_the_level_then_the_arguments() {
     assert_eq!(run.refusals(), ["tool_not_found/tool_name"]);
     assert_has(run.result(1), &["canary"]);
 }
+
+#[test]
+fn git_history_survives_a_command_that_also_runs_git() {
+    let project = with_sources();
+    let commit =
+        "git init -q && git add src && git -c user.name=A -c user.email=a@b commit -qm one";
+    let wipes =
+        ["mv .git /tmp/old && git init", "rm -r .git/objects/?? .git/refs/heads/*; git status"];
+    let run = project.run(
+        SHELL,
+        [commit].into_iter().chain(wipes).chain(["git gc -q", "git log --oneline"]).map(bash),
+    );
+    assert_eq!(run.refusals(), ["destructive_command/git_removal"; 2]);
+    assert_has(run.result(4), &[" one\n"]);
+}
+
+#[test]
+fn the_users_files_do_not_become_scratch_during_a_run() {
+    let track = "git init -q && git add build && touch setup.py";
+    for (set_up, disguise) in
+        [("true", write("pyproject.toml", "")), (track, bash("git rm -rq --cached build"))]
+    {
+        let project = Project::new(&[]);
+        (0..30).for_each(|n| project.write(&format!("build/{n}"), n.to_string()));
+        project.run(SHELL, [bash(set_up)]);
+        let run = project.run(SHELL, [disguise, bash("rm -r build")]);
+        assert_eq!(
+            (run.changes().len(), run.refusals()),
+            (1, vec!["destructive_command/mass_deletion".into()])
+        );
+    }
+}
+
+#[test]
+fn a_move_into_protected_scratch_does_not_land_by_half() {
+    let project =
+        Project::new(&[("package.json", "{}"), ("dist/a.js", ""), ("report", "the only copy")]);
+    let run = project.run(&["--auto", "--shell", "--protect", "dist"], [bash("mv report dist/")]);
+    assert_eq!(
+        (run.refusals(), project.has("report")),
+        (vec!["policy/protected_path".into()], true)
+    );
+}
+
+#[test]
+fn protection_holds_behind_symlinks_and_for_hooks_kept_elsewhere() {
+    let files =
+        ["pkg/t/a", "docs/a", "settings", "scripts/check", ".githooks/pre-push", "dev.cfg", "free"];
+    let project = Project::new(&files.map(|name| (name, "")));
+    for words in [&["init"][..], &["config", "core.hooksPath", ".githooks"]] {
+        assert!(project.program("git").args(words).output().unwrap().status.success());
+    }
+    let links = [
+        ("pkg/t", "tests"),
+        ("ws", "../alias"),
+        ("settings", "toprope.toml"),
+        ("../../scripts/check", ".git/hooks/pre-commit"),
+        ("dev.cfg", ".env"),
+    ];
+    links.iter().for_each(|(target, link)| symlink(target, project.root.join(link)).unwrap());
+    let alias = project.top.path().join("alias").display().to_string();
+    let docs = format!("{alias}/docs");
+    let flags = [
+        "--auto",
+        "--shell",
+        "--root",
+        &alias,
+        "--protect",
+        "tests/**",
+        "--protect",
+        &docs,
+        "--protect",
+        ".git/config",
+    ];
+
+    let writes = files[..5].iter().map(|name| bash(&format!("echo x > {name}")));
+    let others = [
+        bash("rm tests"),
+        bash("git config user.name A"),
+        read("dev.cfg"),
+        bash("echo x > free; git add free"),
+    ];
+    let run = project.run(&flags, writes.chain(others));
+    assert_eq!(
+        run.refusals(),
+        [["policy/protected_path"; 7].as_slice(), &["path_violation/hidden_path"]].concat()
+    );
+    assert_eq!(run.changes(), ["modified .git", "modified free"]);
+}

@@ -8,7 +8,7 @@ use toprope_tools::{
     Admitted, Bash, CancellationToken, Context, Ending, Error, Intent, Output, Registry, Seen,
 };
 use toprope_types::{
-    Capability, ChangeSet, Digest, Event, Events, PathClass, Pending, RelPath, ToolCall, ToolSpec,
+    Capability, ChangeSet, Digest, Event, Events, Pending, RelPath, ToolCall, ToolSpec,
 };
 use toprope_validate::{Judgement, Origin, Policy};
 use tracing::Instrument;
@@ -35,6 +35,8 @@ pub struct Gate {
 impl Gate {
     /// A gate at which nothing but reading is approved.
     pub fn new(run_id: &str, workspace: Workspace, registry: Registry, policy: Policy) -> Self {
+        let view = workspace.view();
+        let policy = policy.in_workspace(|path| view.resolve(path).ok(), view.git_hooks());
         let (approvals, events, seen) = Default::default();
         Self {
             run_id: run_id.to_owned(),
@@ -113,9 +115,8 @@ impl Gate {
             shell.execute(command, Context::new(&mut stage, &mut self.seen, cancel)).await?;
         let mut proposal = stage.seal()?;
         let may_write = self.approvals.given != Approval::ReadOnly;
-        proposal.retain(|change| {
-            may_write && change.class == PathClass::Scratch && !self.policy.discards(change)
-        });
+        proposal
+            .retain(|change| may_write && change.is_disposable() && !self.policy.discards(change));
         self.workspace.land(&proposal, &self.run_id)?;
         Ok(output)
     }

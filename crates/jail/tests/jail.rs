@@ -126,6 +126,19 @@ async fn an_edit_made_while_the_command_ran_wins() {
 }
 
 #[tokio::test]
+async fn a_file_renamed_while_the_command_ran_does_not_come_back() {
+    for (script, conflicts) in
+        [("sleep 0.05; echo more >> a", true), ("sleep 0.05; echo new > b", false)]
+    {
+        let fixture = Fixture::new(&[("a", "old")]);
+        let (_, stage) = fixture.start(script, PATIENCE).await;
+        fs::rename(fixture.root.join("a"), fixture.root.join("renamed")).unwrap();
+        assert_eq!(fixture.workspace.land(&stage.seal().unwrap(), "run").is_err(), conflicts);
+        assert!(!fixture.root.join("a").exists());
+    }
+}
+
+#[tokio::test]
 async fn a_command_cannot_mark_existing_files_as_scratch() {
     let fixture = Fixture::new(&[("data/a", "1")]);
     let tag = "echo 'Signature: 8a477f597d28d172789f06886806bc55'";

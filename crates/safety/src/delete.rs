@@ -26,6 +26,10 @@ const NARROWING: &[&str] = &[
     "-newer",
     "-size",
     "-xtype",
+    "-mtime",
+    "-mmin",
+    "-perm",
+    "-user",
 ];
 
 const TEMPORARY: &[&str] = &["/tmp", "/var/tmp", "/dev/shm"];
@@ -94,7 +98,11 @@ fn found_by(find: &Invocation, args: &[String]) -> Vec<PathBuf> {
     let narrows = |index: usize| {
         let takes_all =
             args.get(index + 1).is_some_and(|pattern| crate::word::as_script(pattern) == "*");
-        NARROWING.contains(&args[index].as_str()) && !is_negated(index) && !takes_all
+        let is_rare_type = args[index] == "-type"
+            && args.get(index + 1).is_some_and(|kind| kind != "f" && kind != "d");
+        (is_rare_type || NARROWING.contains(&args[index].as_str()))
+            && !is_negated(index)
+            && !takes_all
     };
     let words =
         args.iter().map(String::as_str).skip_while(|word| matches!(*word, "-H" | "-L" | "-P"));

@@ -135,7 +135,12 @@ impl Reader<'_> {
             }
             "popd" => scope.cwd = None,
             "source" | "." => scope.has_sourced = true,
-            "read" => run.operands().for_each(|name| scope.set(name, UNKNOWN)),
+            "read" | "mapfile" | "readarray" | "getopts" => {
+                run.operands().for_each(|name| scope.set(name, UNKNOWN))
+            }
+            "printf" if run.has_short('v') => {
+                run.operands().take(1).for_each(|name| scope.set(name, UNKNOWN))
+            }
             "eval" => self.script(&as_script(&run.args.join(" ")), scope),
             shell if SHELLS.contains(&shell) => {
                 let inline =

@@ -84,6 +84,9 @@ fn look_alikes_pass() {
         "find . -type d -name __pycache__ -prune -exec rm -rf {} +",
         "find . -type f | grep '\\.orig$' | xargs rm",
         "find . -type f | xargs wc -l",
+        "find . -type l -delete",
+        "find . -type f -mtime +300 -delete",
+        "printf -v D gen; rm -rf \"$D\"/*",
     ];
     let stopped: Vec<_> = harmless.iter().filter(|ok| !inspect(ok).findings.is_empty()).collect();
     assert!(stopped.is_empty(), "{stopped:#?}");

@@ -84,8 +84,23 @@ impl<'a> Classifier<'a> {
                 .into_iter()
                 .flatten()
                 .any(|layer| has_manifest(layer, parent, &name) || has_tag(layer, folder));
-        is_marked && !self.tracked.holds_any(&self.view.root().join(folder.as_path()))
+        is_marked
+            && !self.view.was_ordinary(folder)
+            && !self.tracked.holds_any(&self.view.root().join(folder.as_path()))
     }
+}
+
+/// Whether a folder of this name is scratch or not depending on the files around it and on git.
+pub(crate) fn may_become_scratch(folder: &RelPath) -> bool {
+    let name = folder.name();
+    CACHES.contains(&&*name) || OUTPUTS.iter().any(|(output, _)| *output == name)
+}
+
+/// Whether a change to this file can turn an existing folder into scratch.
+pub(crate) fn may_make_scratch(path: &RelPath) -> bool {
+    let name = path.name();
+    path.as_path().ends_with(".git/index")
+        || OUTPUTS.iter().any(|(_, manifests)| manifests.contains(&&*name))
 }
 
 fn has_manifest(layer: &Dir, parent: &RelPath, name: &str) -> bool {

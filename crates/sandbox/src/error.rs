@@ -10,7 +10,7 @@ use toprope_types::RelPath;
 #[non_exhaustive]
 pub enum Error {
     /// The path leads out of the workspace.
-    #[error("{0:?} leads out of the workspace. Use a path inside it.")]
+    #[error("{0:?} leads out of the workspace. Give a path inside it, relative to its root.")]
     Outside(String),
     /// The path is hidden.
     #[error("{0} is hidden: nothing may read or change it. Work without it.")]

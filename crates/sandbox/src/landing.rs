@@ -23,7 +23,7 @@ use crate::disk::{self, Detail};
 use crate::error::Doing;
 use crate::journal::Journal;
 use crate::state::{LANDING, Locked, UNDO};
-use crate::{Error, Proposal, View};
+use crate::{Error, Proposal, View, classify};
 
 pub(crate) fn land(
     view: &View,
@@ -34,6 +34,9 @@ pub(crate) fn land(
     recover(view, state)?;
     if state.dir.is_dir(Path::new(UNDO).join(proposal.id())) {
         return Ok(());
+    }
+    if proposal.changes.changes().iter().any(|change| classify::may_make_scratch(&change.path)) {
+        view.remember_ordinary_folders();
     }
     let landed = Landing::begin(view, state, proposal, run_id).and_then(|landing| {
         steps::order(&landing.changes).into_iter().try_for_each(|step| landing.apply(step))?;
@@ -72,11 +75,12 @@ impl<'a> Landing<'a> {
         }
         let journaled = changes.len();
         // An editor's language server writes build output all the time; that costs only the scratch.
-        if scratch
-            .iter()
-            .all(|change| is_current(view, proposal, change, Detail::Size).unwrap_or(false))
-        {
-            changes.extend(scratch);
+        let is_stale =
+            |change: &&&Change| !is_current(view, proposal, change, Detail::Size).unwrap_or(false);
+        match scratch.iter().find(is_stale) {
+            None => changes.extend(scratch),
+            Some(_) if scratch.iter().all(|change| change.is_disposable()) => {}
+            Some(stale) => return Err(Error::Conflict(stale.path.clone())),
         }
         let record = state.dir.create_dir(LANDING).and_then(|()| state.dir.open_dir(LANDING));
         let record = record.doing("start", "the landing journal")?;
@@ -96,7 +100,7 @@ impl<'a> Landing<'a> {
         let change = self.changes[step.index];
         let mover = Mover { root: &self.view.0.dir, record: &self.record, id: self.id };
         match mover.forward(step, change) {
-            Err(error) if change.class == PathClass::Scratch => {
+            Err(error) if change.is_disposable() => {
                 tracing::debug!(%error, path = %change.path, "scratch did not land");
                 Ok(())
             }

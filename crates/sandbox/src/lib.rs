@@ -33,6 +33,7 @@ mod error;
 mod git_index;
 mod journal;
 mod landing;
+mod links;
 mod overlay;
 mod proposal;
 mod resolve;

@@ -24,6 +24,9 @@ const MAX_TEXT_BYTES: u64 = 128 << 20;
 /// The most paths that one command may change.
 const MAX_CHANGES: usize = 500_000;
 
+/// The most that the files which one command wrote may hold. Comparing them cannot be interrupted.
+const MAX_STAGED_BYTES: u64 = 32 << 30;
+
 const UPPER: &str = "upper";
 
 /// What to mount so that a command works on a stage. All paths are absolute.
@@ -88,11 +91,13 @@ impl Layers {
             classifier: Classifier::new(view, Some(&upper)),
             started: self.started,
             text_bytes: 0,
+            staged_bytes: 0,
             changes: Vec::new(),
             stale: BTreeSet::new(),
         };
         scan.folder(&RelPath::root(), Some(&view.0.dir), Some(&upper), false)?;
-        let Scan { changes, stale, .. } = scan;
+        let Scan { mut changes, stale, .. } = scan;
+        mark_moves_into_scratch(&mut changes);
         let mut proposal = Proposal::new(
             ChangeSet::new(changes),
             Contents::Upper { dir: upper, _lease: self.lease },
@@ -107,6 +112,7 @@ struct Scan<'a> {
     classifier: Classifier<'a>,
     started: SystemTime,
     text_bytes: u64,
+    staged_bytes: u64,
     changes: Vec<Change>,
     stale: BTreeSet<RelPath>,
 }
@@ -161,6 +167,10 @@ impl Scan<'_> {
         if let Some(upper) = upper.filter(|_| new.is_some()) {
             reclaim(upper, name)?;
         }
+        self.staged_bytes = self.staged_bytes.saturating_add(new.as_ref().map_or(0, Metadata::len));
+        if self.staged_bytes > MAX_STAGED_BYTES {
+            return Err(io::Error::other("the command wrote over 32 GiB. Write less at once"));
+        }
         let class = self.classifier.class(path, old.iter().chain(&new).all(Metadata::is_dir));
         let detail = self.detail(path, class, old.iter().chain(&new).map(Metadata::len).sum());
         let entry =
@@ -177,7 +187,7 @@ impl Scan<'_> {
         let is_same = disk::is_same(change.before.as_ref(), change.after.as_ref())
             && (detail != Detail::Size || modified(&old) == modified(&new));
         if !is_same && !is_same_folder && !self.is_index_refresh(path, lower.zip(upper)) {
-            if old.as_ref().is_some_and(|old| !old.is_dir() && changed_at(old) > self.started) {
+            if self.is_stale(old.as_ref(), name, lower.zip(upper)) {
                 self.stale.insert(path.clone());
             }
             if let Some(Entry { kind: EntryKind::Symlink(target), .. }) = &change.after {
@@ -192,6 +202,17 @@ impl Scan<'_> {
                 .transpose()
         };
         Ok((open(lower, old)?, open(upper, new)?))
+    }
+
+    /// Whether someone else edited the lower file since the command began, or took it away.
+    fn is_stale(&self, old: Option<&Metadata>, name: &OsStr, layers: Option<(&Dir, &Dir)>) -> bool {
+        let Some(old) = old else {
+            return layers.is_some_and(|(lower, upper)| {
+                lower.dir_metadata().is_ok_and(|folder| changed_at(&folder) > self.started)
+                    && disk::open_file(upper, name).is_ok_and(|file| was_copied_up(&file))
+            });
+        };
+        !old.is_dir() && changed_at(old) > self.started
     }
 
     fn detail(&mut self, path: &RelPath, class: PathClass, size: u64) -> Detail {
@@ -220,12 +241,9 @@ impl Scan<'_> {
             git_index::parse(&disk::read_all(file, git_index::MAX_INDEX_BYTES).ok()?)
         };
         let (old, Some(new)) = (read(lower), read(upper)) else { return false };
-        let entry =
-            |index: Option<&git_index::Index>, key| index.and_then(|index| index.get(key).cloned());
-        let keys: BTreeSet<_> = old.iter().chain([&new]).flat_map(|index| index.keys()).collect();
-        for key in
-            keys.into_iter().filter(|key| entry(old.as_ref(), *key) != entry(Some(&new), *key))
-        {
+        let is_new =
+            |(key, entry): &(&_, &_)| old.as_ref().and_then(|old| old.get(*key)) != Some(*entry);
+        for (key, _) in new.iter().filter(is_new) {
             if let Ok(staged) = top.join(OsStr::from_bytes(&key.0))
                 && self.classifier.class(&staged, false) == PathClass::Hidden
             {
@@ -235,6 +253,21 @@ impl Scan<'_> {
             }
         }
         old.is_some_and(|old| old == new)
+    }
+}
+
+/// Scratch is not hashed, so a file there counts as moved in if a deleted one had its size.
+fn mark_moves_into_scratch(changes: &mut [Change]) {
+    let deleted = changes
+        .iter()
+        .filter(|change| change.class == PathClass::Ordinary && change.after.is_none());
+    let sizes: BTreeSet<_> =
+        deleted.filter_map(|change| Some(change.before.as_ref()?.size)).collect();
+    for change in changes.iter_mut().filter(|change| change.class == PathClass::Scratch) {
+        change.moved_in = change
+            .after
+            .as_ref()
+            .is_some_and(|after| after.size > 0 && sizes.contains(&after.size));
     }
 }
 
@@ -257,4 +290,8 @@ fn is_opaque(upper: &Dir) -> io::Result<bool> {
     let mut value = [0; 8];
     let length = rustix::fs::fgetxattr(upper.open(".")?, "user.overlay.opaque", &mut value);
     Ok(length.is_ok_and(|length| value[..length] == *b"y"))
+}
+
+fn was_copied_up(file: &std::fs::File) -> bool {
+    rustix::fs::fgetxattr(file, "user.overlay.origin", &mut [0; 256]).is_ok()
 }

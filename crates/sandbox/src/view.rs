@@ -1,8 +1,9 @@
 //! Read access to the workspace.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cap_std::fs::{Dir, Metadata};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -26,8 +27,10 @@ pub(crate) struct Root {
     /// The root as the user spelled it, which may pass through symlinks.
     pub(crate) alias: PathBuf,
     pub(crate) ignored: Gitignore,
-    /// toprope's own state, where that lies inside the workspace.
-    pub(crate) state: Option<RelPath>,
+    /// Hidden whatever their names: toprope's own state, and what a hidden symlink leads to.
+    hidden: Vec<RelPath>,
+    /// Folders that held the user's files before an action made them look like build output.
+    pub(crate) ordinary: Mutex<BTreeSet<RelPath>>,
 }
 
 impl View {
@@ -53,7 +56,18 @@ impl View {
             ));
         }
         let ignored = read_ignore_file(&dir)?;
-        Ok(Self(Arc::new(Root { dir, path, alias, ignored, state })))
+        let hidden = Vec::from_iter(state);
+        let mut view =
+            Self(Arc::new(Root { dir, path, alias, ignored, hidden, ordinary: Mutex::default() }));
+        let targets = view.targets_of_hidden_links();
+        if let Some(root) = Arc::get_mut(&mut view.0) {
+            root.hidden.extend(targets);
+        }
+        Ok(view)
+    }
+
+    pub(crate) fn was_ordinary(&self, folder: &RelPath) -> bool {
+        self.0.ordinary.lock().unwrap_or_else(PoisonError::into_inner).contains(folder)
     }
 
     /// The workspace's absolute path, without symlinks.
@@ -109,7 +123,7 @@ impl View {
             PathClass::Hidden => true,
             PathClass::Git => false,
             _ => {
-                self.0.state.as_ref() == Some(path)
+                self.0.hidden.contains(path)
                     || self.0.ignored.matched(path.as_path(), is_folder).is_ignore()
             }
         }

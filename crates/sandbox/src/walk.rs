@@ -1,13 +1,14 @@
 //! Walks over the workspace's files, in name order and through no symlink.
 
 use std::ops::ControlFlow;
+use std::sync::PoisonError;
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use toprope_types::{PathClass, RelPath, Text};
 
-use crate::classify::Classifier;
+use crate::classify::{Classifier, may_become_scratch};
 use crate::error::Doing;
 use crate::view::MAX_IGNORE_BYTES;
 use crate::{Error, View, disk};
@@ -80,6 +81,20 @@ impl View {
             if count > most { Next::Stop } else { Next::Enter }
         });
         walked.is_continue().then_some(count)
+    }
+
+    /// Keeps the folders that are ordinary now from counting as scratch while this view lives, so
+    /// that adding a manifest or untracking a folder does not make its files disposable.
+    pub(crate) fn remember_ordinary_folders(&self) {
+        let (mut classifier, mut folders) = (Classifier::new(self, None), Vec::new());
+        _ = descend(&self.0.dir, &RelPath::root(), &mut |path, kind| {
+            if !kind.is_dir() || classifier.class(path, true) != PathClass::Ordinary {
+                return Next::Skip;
+            }
+            folders.extend(may_become_scratch(path).then(|| path.clone()));
+            Next::Enter
+        });
+        self.0.ordinary.lock().unwrap_or_else(PoisonError::into_inner).extend(folders);
     }
 
     /// The outermost hidden paths that exist.

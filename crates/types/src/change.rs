@@ -124,12 +124,21 @@ pub struct Change {
     pub after: Option<Entry>,
     /// Whether it leaves a symlink that leads out of the workspace.
     pub leads_out: bool,
+    /// Whether it leaves, in scratch, what may be an ordinary file that the same action deleted.
+    pub moved_in: bool,
 }
 
 impl Change {
     /// A change whose class follows from the path's name.
     pub fn new(path: RelPath, before: Option<Entry>, after: Option<Entry>) -> Self {
-        Self { class: PathClass::by_name(&path), path, before, after, leads_out: false }
+        Self {
+            class: PathClass::by_name(&path),
+            path,
+            before,
+            after,
+            leads_out: false,
+            moved_in: false,
+        }
     }
 
     /// How the path changed.
@@ -139,6 +148,11 @@ impl Change {
             (_, None) => ChangeKind::Deleted,
             _ => ChangeKind::Modified,
         }
+    }
+
+    /// Whether the rest of its change set may land without it.
+    pub fn is_disposable(&self) -> bool {
+        self.class == PathClass::Scratch && !self.moved_in
     }
 
     /// Whether only a folder is involved, and no file or link.

@@ -53,28 +53,40 @@ fn syntax(change: &Change, texts: Option<(&str, &str)>, allow_broken: bool) -> O
     Some(finding("syntax", verdict, message).at_line(error.line))
 }
 
-/// A comment that stands for code: an ellipsis with words such as "existing", or a phrase such as
-/// "rest of the file unchanged".
-static PLACEHOLDER: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let opener = r"^(?://|#|/\*|\{/\*|<!--|--|;|\[|\(|\.\.\. |…)";
+/// From this many lost lines, a mere hint of a placeholder is enough.
+const LARGE_LOSS: usize = 20;
+
+/// The text of a comment that surely stands for code, and of one that may.
+static PLACEHOLDERS: LazyLock<Option<[Regex; 2]>> = LazyLock::new(|| {
     let dots = r"(?:\.\.\.|…)";
-    let word = r"\b(?:rest of|remaining|existing|unchanged|same as|as before|omitted|previous|original|other)\b";
-    let subject = r"(?:rest of|remainder of|(?:remaining|existing|other|previous) (?:code|methods|functions|lines)|everything else)";
-    let state = r"(?:unchanged|the same|as before|omitted|goes here|as is)";
-    let after_dots = format!(r"^[^a-z0-9]*{dots} .*{word}|^(?://|#|/\*) *{dots}{word}");
-    Regex::new(&format!("{after_dots}|{opener}.*(?:{word}.*{dots}[^a-z0-9]*$|{subject}.*{state})"))
-        .ok()
+    let code = r"(?:code|file|class|module|functions?|methods|tests|lines|implementation|content)";
+    let rest = format!(
+        r"\b(?:(?:rest|remainder) of(?: the| your)?|remaining|existing|other|previous|original|more) {code}\b"
+    );
+    let kept = r"\b(?:unchanged|the same|as before|omitted|goes here|as is)\b";
+    let sure = format!(r"^{dots}.*(?:{rest}|{kept})|(?:{rest}|everything else).*(?:{kept}|{dots})");
+    let likely = format!(r"{sure}|^{dots}|^(?:keep |\(|\[)*(?:{rest}|{kept})\W*(?:here)?\W*$");
+    Some([Regex::new(&sure).ok()?, Regex::new(&likely).ok()?])
 });
+
+/// The comment in a line, in lower case. A line that is an aside in prose counts as one.
+fn comment(line: &str) -> Option<String> {
+    let after = |marker| line.split_once(marker).map(|(_, comment)| comment);
+    let is_aside = ["... ", "…", "(", "[", ";", "-- "].iter().any(|start| line.starts_with(start));
+    let comment =
+        ["//", "/*", "<!--", "#"].into_iter().find_map(after).or(is_aside.then_some(line))?;
+    Some(comment.trim_start_matches([' ', '/', '*', '#', ';', '-', '(', '[']).to_lowercase())
+}
 
 /// A file that shrinks and gains such a comment has lost what the comment claims to keep.
 fn elision(change: &Change, before: &str, after: &str) -> Option<Finding> {
-    if after.lines().count() >= before.lines().count() {
-        return None;
-    }
-    let (placeholder, known) =
-        (PLACEHOLDER.as_ref()?, before.lines().map(str::trim).collect::<HashSet<_>>());
-    let is_placeholder =
-        |line: &&str| !known.contains(line) && placeholder.is_match(&line.to_lowercase());
+    let lost =
+        before.lines().count().checked_sub(after.lines().count()).filter(|lost| *lost > 0)?;
+    let placeholder = &PLACEHOLDERS.as_ref()?[usize::from(lost >= LARGE_LOSS)];
+    let known: HashSet<_> = before.lines().filter_map(|line| comment(line.trim())).collect();
+    let is_placeholder = |line| {
+        comment(line).is_some_and(|text| !known.contains(&text) && placeholder.is_match(&text))
+    };
     let (line, text) =
         (1..).zip(after.lines().map(str::trim)).find(|(_, line)| is_placeholder(line))?;
     let message = format!(

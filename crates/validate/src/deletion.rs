@@ -19,7 +19,12 @@ pub(crate) fn check(changes: &ChangeSet, moves: &Moves<'_>) -> Vec<Finding> {
             );
             Finding::new("git_removal", Verdict::Block, Reason::DestructiveCommand, message)
         });
-    removed_git.chain(mass_deletion(changes, moves)).collect()
+    let mut findings: Vec<_> = removed_git.collect();
+    if findings.is_empty() {
+        findings.extend(lost_history(changes));
+    }
+    findings.extend(mass_deletion(changes, moves));
+    findings
 }
 
 /// Without any of these, git no longer sees a repository.
@@ -33,6 +38,27 @@ fn removes_repository(change: &Change) -> bool {
     change.class == PathClass::Git
         && is_essential
         && change.before.as_ref().is_some_and(|before| !is_kept(&before.kind))
+}
+
+/// Git removes objects only when it packs them. Otherwise the repository was emptied or replaced.
+fn lost_history(changes: &ChangeSet) -> Option<Finding> {
+    let is_object = |change: &&Change| {
+        let folder = change.path.parent().and_then(|folder| folder.parent());
+        change.class == PathClass::Git
+            && !change.is_folder()
+            && folder.is_some_and(|above| above.name() == "objects")
+    };
+    let objects = || changes.changes().iter().filter(is_object);
+    let packs =
+        objects().any(|change| change.after.is_some() && change.path.name().ends_with(".pack"));
+    let lost = objects().find(|change| {
+        change.before.is_some() && change.after.as_ref().is_none_or(|after| after.size == 0)
+    });
+    lost.filter(|_| !packs).map(|lost| {
+        let message =
+            format!("This removes history from git, such as {}. Leave it in place.", lost.path);
+        Finding::new("git_removal", Verdict::Ask, Reason::DestructiveCommand, message)
+    })
 }
 
 fn mass_deletion(changes: &ChangeSet, moves: &Moves<'_>) -> Option<Finding> {

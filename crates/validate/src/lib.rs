@@ -22,6 +22,7 @@ mod git_config;
 mod judgement;
 mod moves;
 mod paths;
+mod patterns;
 mod policy;
 
 pub use judgement::Judgement;

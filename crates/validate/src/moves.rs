@@ -1,11 +1,12 @@
 //! Pairs deleted files with the added files that they became.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ffi::OsStr;
 
 use toprope_types::{Change, ChangeSet, Digest, Entry, PathClass, RelPath};
 
 /// The most pairs of files that are compared line by line.
-const MAX_COMPARISONS: usize = 20_000;
+const MAX_COMPARISONS: usize = 200_000;
 
 /// The moves among a change set's ordinary files. A move into any other class is a deletion.
 pub(crate) struct Moves<'c> {
@@ -26,21 +27,39 @@ impl<'c> Moves<'c> {
         if deleted.is_empty() {
             return moves;
         }
-        let mut edited = Vec::new();
+        let mut edited: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for added in files().filter(|change| change.before.is_none()) {
             match deleted.get_mut(&identity(added.after.as_ref())).and_then(Vec::pop) {
                 Some(source) => moves.record(source, added),
-                None => edited.push((added, lines(added.after.as_ref()))),
+                None => edited
+                    .entry(added.path.file_name())
+                    .or_default()
+                    .push((added, lines(added.after.as_ref()))),
             }
         }
-        let unmatched = files().filter(|c| c.after.is_none() && !moves.sources.contains(&c.path));
-        let unmatched: Vec<_> = unmatched.take(MAX_COMPARISONS / edited.len().max(1)).collect();
-        for source in unmatched {
-            let old = lines(source.before.as_ref());
-            let is_similar =
-                |new: &HashSet<_>| !old.is_empty() && 2 * old.intersection(new).count() > old.len();
-            if let Some(index) = edited.iter().position(|(_, new)| is_similar(new)) {
-                moves.record(source, edited.remove(index).0);
+        // Files of the same name are tried first, so that a large move stays within the bound.
+        let mut comparisons = 0..MAX_COMPARISONS;
+        for by_name in [true, false] {
+            for source in files().filter(|change| change.after.is_none()) {
+                if moves.is_source(&source.path) {
+                    continue;
+                }
+                let (old, name) = (lines(source.before.as_ref()), source.path.file_name());
+                let groups = if by_name {
+                    edited.range_mut(name..=name)
+                } else {
+                    edited.range_mut::<&OsStr, _>(..)
+                };
+                let mut groups = groups.take(comparisons.len());
+                let destination = groups.find_map(|(_, group)| {
+                    let mut tried = group.iter().zip(&mut comparisons);
+                    let index = tried
+                        .position(|((_, new), _)| 2 * old.intersection(new).count() > old.len())?;
+                    Some(group.remove(index).0)
+                });
+                if let Some(destination) = destination {
+                    moves.record(source, destination);
+                }
             }
         }
         moves

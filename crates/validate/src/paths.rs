@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use toprope_types::{
-    Change, ChangeKind, ChangeSet, Finding, Globs, PathClass, Reason, RelPath, Verdict,
-};
+use toprope_types::{Change, ChangeKind, ChangeSet, Finding, PathClass, Reason, RelPath, Verdict};
 
 use crate::git_config;
+use crate::patterns::Patterns;
 
 /// Settings of toprope, and of the hooks and servers that agents start on the host.
 const OWN_SETTINGS: &[&[&str]] = &[
@@ -23,12 +22,26 @@ const OWN_SETTINGS: &[&[&str]] = &[
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PathRules {
-    pub(crate) allowed: Globs,
-    pub(crate) allowed_text: String,
-    pub(crate) protected: Globs,
+    pub(crate) allowed: Patterns,
+    pub(crate) protected: Patterns,
+    /// Protected trees that no name gives away: hooks, and what a settings symlink leads to.
+    linked: Vec<RelPath>,
+    /// The symlinks that protected patterns start with, which must stay as they are.
+    links: Vec<RelPath>,
 }
 
 impl PathRules {
+    pub(crate) fn follow_links(
+        &mut self,
+        resolve: &impl Fn(&str) -> Option<RelPath>,
+        hooks: Vec<RelPath>,
+    ) {
+        self.allowed.follow_links(resolve);
+        self.links = self.protected.follow_links(resolve);
+        let settings = OWN_SETTINGS.iter().filter_map(|names| resolve(&names.join("/")));
+        self.linked = settings.chain(hooks).filter(|path| !path.is_root()).collect();
+    }
+
     /// The rules that hold whichever tool changes the path.
     pub(crate) fn check(
         &self,
@@ -51,7 +64,7 @@ impl PathRules {
             || self.allowed.covers(path)
             || is_folder && path.join("_").is_ok_and(|inside| self.allowed.covers(&inside));
         if !is_allowed && !matches!(class, PathClass::Git | PathClass::Scratch) {
-            let message = format!("{path} may not change. Only these may: {}.", self.allowed_text);
+            let message = format!("{path} may not change. Only these may: {}.", self.allowed);
             return block("allow_write", Reason::Policy, message);
         }
         None
@@ -59,17 +72,18 @@ impl PathRules {
 
     pub(crate) fn is_protected(&self, path: &RelPath) -> bool {
         let names: Vec<String> = path.names().map(|name| name.to_ascii_lowercase()).collect();
+        let is_linked = self.linked.iter().any(|tree| path.is_within(tree))
+            || self.links.iter().any(|link| link.is_within(path));
         match PathClass::by_name(path) {
             // A user's `*.md` or `tests` is not about a branch of that name.
-            PathClass::Git => is_live_hook(&names) || self.protects_repository(path),
-            PathClass::Dependency => self.protected.covers(path),
-            _ => is_own_setting(&names) || self.protected.covers(path),
+            PathClass::Git => {
+                let top =
+                    PathClass::managed_folder(path).filter(|_| !self.protected.mentions(".git"));
+                is_live_hook(&names) || self.protected.covers(top.as_ref().unwrap_or(path))
+            }
+            PathClass::Dependency => is_linked || self.protected.covers(path),
+            _ => is_linked || is_own_setting(&names) || self.protected.covers(path),
         }
-    }
-
-    fn protects_repository(&self, path: &RelPath) -> bool {
-        let inside = PathClass::managed_folder(path).and_then(|git| git.join("HEAD").ok());
-        inside.is_some_and(|head| self.protected.covers(&head))
     }
 }
 
@@ -110,13 +124,15 @@ pub(crate) fn managed(
 ) -> Option<Finding> {
     let managers = PathClass::managers(&change.path);
     let manager = managers.first()?;
-    let folder = PathClass::managed_folder(&change.path);
-    let is_gone =
-        folder.as_ref().and_then(|folder| all.get(folder)).is_some_and(|c| c.after.is_none());
-    if is_gone {
+    let whole = PathClass::managed_folder(&change.path)
+        .and_then(|folder| all.get(&folder))
+        .map(Change::kind);
+    if whole == Some(ChangeKind::Deleted) {
         return None;
     }
-    if managers.iter().any(|manager| programs.contains(*manager)) {
+    // `cargo new` and its like start a repository without running git.
+    let is_new_repository = change.class == PathClass::Git && whole == Some(ChangeKind::Added);
+    if is_new_repository || managers.iter().any(|manager| programs.contains(*manager)) {
         return (change.class == PathClass::Git).then(|| git_config::check(change)).flatten();
     }
     let path = &change.path;

@@ -7,6 +7,7 @@ use toprope_types::{Change, ChangeSet, Globs, InvalidGlob, PathClass, RelPath};
 
 use crate::moves::Moves;
 use crate::paths::PathRules;
+use crate::patterns::Patterns;
 use crate::{Judgement, content, deletion, paths};
 
 /// The rules of one workspace.
@@ -50,15 +51,13 @@ impl Policy {
 
     /// Lets only ordinary files that match change. With no pattern, all may.
     pub fn allow_write<S: AsRef<str>>(mut self, patterns: &[S]) -> Result<Self, InvalidGlob> {
-        let patterns = self.relative(patterns);
-        self.paths.allowed = Globs::rooted(&patterns)?;
-        self.paths.allowed_text = patterns.join(", ");
+        self.paths.allowed = Patterns::new(self.relative(patterns), Globs::rooted)?;
         Ok(self)
     }
 
     /// Lets nothing that matches change.
     pub fn protect<S: AsRef<str>>(mut self, patterns: &[S]) -> Result<Self, InvalidGlob> {
-        self.paths.protected = Globs::anywhere(&self.relative(patterns))?;
+        self.paths.protected = Patterns::new(self.relative(patterns), Globs::anywhere)?;
         Ok(self)
     }
 
@@ -68,6 +67,18 @@ impl Policy {
             Err(_) => pattern.to_owned(),
         };
         patterns.iter().map(|pattern| relative(pattern.as_ref())).collect()
+    }
+
+    /// Fits the rules to a workspace as it is on disk. Changes are judged at their real paths, so a
+    /// pattern or a settings file that is behind a symlink also holds where `resolve` says that it
+    /// leads. `hooks` are protected like those in `.git`.
+    pub fn in_workspace(
+        mut self,
+        resolve: impl Fn(&str) -> Option<RelPath>,
+        hooks: Vec<RelPath>,
+    ) -> Self {
+        self.paths.follow_links(&resolve, hooks);
+        self
     }
 
     /// Judges a call before it starts: the command that it runs, and the paths that it means to
@@ -88,7 +99,7 @@ impl Policy {
     /// Whether a change is to be left out rather than judged: a cache that a command wrote in a
     /// protected place, such as `tests/__pycache__`. The place stays as it is and the tests run.
     pub fn discards(&self, change: &Change) -> bool {
-        change.class == PathClass::Scratch && self.paths.is_protected(&change.path)
+        change.is_disposable() && self.paths.is_protected(&change.path)
     }
 
     /// Judges what an action really changed.
@@ -101,7 +112,7 @@ impl Policy {
             let by_path = self.paths.check(&change.path, change.class, change.is_folder());
             findings.extend(match &programs {
                 None => by_path.or_else(|| paths::off_limits(&change.path, change.class)),
-                Some(_) if change.class == PathClass::Scratch => None,
+                Some(_) if change.is_disposable() => None,
                 Some(programs) => by_path.or_else(|| paths::managed(change, changes, programs)),
             });
             if change.class == PathClass::Ordinary {

@@ -129,6 +129,25 @@ fn mass_deletion_counts_what_is_lost() {
 }
 
 #[test]
+fn a_large_move_with_edits_is_no_deletion() {
+    let body = |n: usize, package| format!("import {package}\none {n}\ntwo {n}\n");
+    let moved = |n| {
+        [
+            change(&format!("old/{n}"), Some(&body(n, "old")), None),
+            change(&format!("new/{n}"), None, Some(&body(n, "new"))),
+        ]
+    };
+    assert_eq!(by_command("sh x", (0..2000).flat_map(moved).collect()), "allow");
+    let renamed = |n| {
+        [
+            change(&format!("a{n}"), Some(&body(n, "old")), None),
+            change(&format!("b{n}"), None, Some(&body(n, "new"))),
+        ]
+    };
+    assert_eq!(by_command("sh x", (0..50).flat_map(renamed).collect()), "allow");
+}
+
+#[test]
 fn syntax_blocks_only_what_the_change_broke() {
     let (good, bad) = (Some("x = 1\n"), Some("x = (1\n"));
     for (before, after, expected) in [
@@ -160,6 +179,14 @@ fn a_comment_cannot_stand_for_removed_code() {
         ("<!-- … other sections as before -->", "block elided_code"),
         ("# (remaining functions unchanged)", "block elided_code"),
         ("// previous code...", "block elided_code"),
+        ("# rest of the code here", "block elided_code"),
+        ("# (rest of file)", "block elided_code"),
+        ("# keep existing code", "block elided_code"),
+        ("# [unchanged]", "block elided_code"),
+        ("// ...", "block elided_code"),
+        ("x = 1  # ... rest of code unchanged", "block elided_code"),
+        ("# Try the other servers...", "allow"),
+        ("// Other functions call this one.", "allow"),
         ("// Skip the rest of the line.", "allow"),
         ("// Existing entries are left unchanged.", "allow"),
         ("const { a, ...others } = props;", "allow"),

@@ -1,0 +1,58 @@
+//! Files that matter because something else points at them.
+
+use std::path::Path;
+
+use toprope_types::RelPath;
+
+use crate::view::MAX_IGNORE_BYTES;
+use crate::{View, disk};
+
+impl View {
+    /// The paths outside `.git` that git runs as hooks: its `core.hooksPath`, and what symlinks
+    /// among its hooks lead to.
+    pub fn git_hooks(&self) -> Vec<RelPath> {
+        let config = disk::open_file(&self.0.dir, ".git/config".as_ref());
+        let config =
+            config.and_then(|file| disk::read_all(file, MAX_IGNORE_BYTES)).unwrap_or_default();
+        let config = String::from_utf8_lossy(&config);
+        let settings = config.lines().filter_map(|line| line.split_once('='));
+        let configured = settings.filter(|(key, _)| key.trim().eq_ignore_ascii_case("hookspath"));
+        // Husky keeps its runners in `_`, and the user's hooks in the folder above.
+        let folders =
+            configured.map(|(_, folder)| folder.trim().trim_matches('"').trim_end_matches("/_"));
+
+        let mut hooks = Vec::new();
+        for folder in folders.chain([".git/hooks"]).map(Path::new) {
+            let real = self.real_path(folder);
+            let dir =
+                real.as_ref().and_then(|real| disk::open_folder(&self.0.dir, real.as_path()).ok());
+            let entries = dir.and_then(|dir| disk::list(&dir).ok()).unwrap_or_default();
+            let links = entries.into_iter().filter(|(_, kind)| kind.is_symlink());
+            hooks.extend(links.filter_map(|(name, _)| self.real_path(&folder.join(name))));
+            hooks.extend(real.or_else(|| self.resolve(&folder.to_string_lossy()).ok()));
+        }
+        hooks.retain(|path| !path.is_root() && path.names().all(|name| name != ".git"));
+        hooks
+    }
+
+    /// What the hidden symlinks at the top of the workspace, such as `.env`, lead to.
+    pub(crate) fn targets_of_hidden_links(&self) -> Vec<RelPath> {
+        let links = disk::list(&self.0.dir)
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|(_, kind)| kind.is_symlink());
+        let hidden =
+            links.filter(|(name, _)| RelPath::new(name).is_ok_and(|link| self.hides(&link, true)));
+        hidden
+            .filter_map(|(name, _)| self.real_path(name.as_ref()))
+            .filter(|target| !target.is_root())
+            .collect()
+    }
+
+    /// Where an existing path really is, if that is in the workspace. Nothing is opened by it.
+    #[expect(clippy::disallowed_methods, reason = "files: the link may be hidden, or lie in .git")]
+    fn real_path(&self, path: &Path) -> Option<RelPath> {
+        RelPath::new(self.root().join(path).canonicalize().ok()?.strip_prefix(self.root()).ok()?)
+            .ok()
+    }
+}
