@@ -36,7 +36,11 @@ fn an_untidy_stream_reads_like_a_tidy_one() {
         stream.set_nodelay(true).unwrap();
         SSE.bytes().chain(untidy.bytes()).for_each(|byte| _ = stream.write(&[byte]));
     });
-    let whole = status(200, "", json!({"choices": [{"message": {"content": words}}]}));
+    let whole = status(
+        200,
+        "",
+        json!({"choices": [{"message": {"content": [{"type": "text", "text": words}]}}]}),
+    );
     for turn in [bytewise, raw(format!("{SSE}{piece}data: [DONE]")), whole] {
         let run = run(&[], [turn]);
         assert_eq!(
@@ -55,6 +59,11 @@ fn a_passing_failure_is_retried_and_its_partial_reply_dropped() {
         status(503, "", json!("busy")),
         status(429, "retry-after: 0\r\n", json!({"error": {"message": "quota per minute"}})),
         raw(format!("{SSE}{partial}data: {{\"error\": {{\"type\": \"overloaded_error\"}}}}\n\n")),
+        raw(format!("{SSE}{partial}event: error\ndata: overloaded\n\ndata: [DONE]\n\n")),
+        raw(format!(
+            "{SSE}{partial}data: {{\"object\": \"error\", \"code\": 500}}\n\ndata: [DONE]\n\n"
+        )),
+        reply(json!({"content": "partial"}), "abort"),
         raw(format!("{SSE}{partial}")),
         raw(""),
         stall(SSE),

@@ -145,6 +145,11 @@ async fn read_events(
         && let Some(block) = blocks.next().await
     {
         match block {
+            Ok(block) if block.event.as_deref() == Some("error") => {
+                let data = block.data.unwrap_or_default();
+                let json = serde_json::from_str(&data).unwrap_or(Value::String(data));
+                return Err(failure::of_event(json.get("error").unwrap_or(&json)));
+            }
             Ok(block) => block.data.map_or(Ok(()), |data| assembler.feed(&data, events))?,
             // Only the count of tokens is lost when a finished reply breaks off.
             Err(_) if assembler.is_finished() => break,

@@ -1,53 +1,59 @@
 //! Tool calls that a small model wrote as text.
 //!
-//! A call is a JSON object with a name and arguments that
+//! A call is a JSON object with a name and arguments, or a `<function=NAME>` element, that
 //! - follows `<tool_call>` or comes before `</tool_call>`, or
-//! - names a tool on offer, starts a line and ends the reply, or is all of the reply in one fence.
+//! - is all of the reply, bare or in one fence or element, or
+//! - names a tool on offer, starts a line, and starts or ends the reply.
 //!
-//! Anything else in a code fence, in backticks or in a quotation is an example, and never runs.
+//! Anything else in a code block, in backticks or in a quotation is an example, and never runs.
 
-use serde_json::{Deserializer, Value};
+use serde_json::{Deserializer, Map, Value};
 use toprope_types::{ToolCall, ToolSpec};
 
 const OPEN: &str = "<tool_call>";
 const CLOSE: &str = "</tool_call>";
 
+const FUNCTION: &str = "<function=";
+
 /// The most places in one reply that are tried as a call.
 const MAX_TRIES: usize = 200;
 
-/// The reply without the reasoning that some models put first.
+/// The reply without the reasoning that some models put first. The server's template may have
+/// written the opening tag for them.
 pub(crate) fn without_thinking(text: &str) -> &str {
-    match text.trim_start().strip_prefix("<think>") {
-        Some(thinking) => {
-            thinking.split_once("</think>").map_or("", |(_, answer)| answer.trim_start())
-        }
-        None => text,
-    }
+    let rest = match text.trim_start().strip_prefix("<think>") {
+        Some(thinking) => thinking.split_once("</think>").map_or("", |(_, answer)| answer),
+        None => match text.split_once("\n</think>\n") {
+            Some((thinking, answer)) if !thinking.contains("<think>") => answer,
+            _ => return text,
+        },
+    };
+    rest.trim_start()
 }
 
 /// Splits a reply into its prose and its calls. A call that is malformed is still returned, with
 /// its text as the arguments, so that the model gets an error and the task is not taken as done.
 pub(crate) fn extract(text: &str, tools: &[ToolSpec]) -> (String, Vec<ToolCall>) {
-    if let Some((prose, calls)) = sole_fence(text).map(|inner| extract(inner, tools))
+    if let Some((prose, calls)) = sole_wrapper(text).map(|inner| scan(inner, tools))
         && prose.is_empty()
         && !calls.is_empty()
     {
         return (prose, calls);
     }
+    scan(text, tools)
+}
+
+fn scan(text: &str, tools: &[ToolSpec]) -> (String, Vec<ToolCall>) {
     let (mut prose, mut calls) = (String::new(), Vec::new());
-    let (mut rest, mut is_fenced, mut tries) = (text, false, 0);
+    let (mut rest, mut blocks, mut tries) = (text, Blocks::default(), 0);
     while let Some(line) = rest.split_inclusive('\n').next() {
-        let start = line.trim_start();
-        is_fenced ^= start.starts_with("```") || start.starts_with("~~~");
-        let is_quoted = is_fenced || start.starts_with('>') || tries == MAX_TRIES;
-        let tag = line.find(OPEN).filter(|at| {
-            !line[..*at].ends_with(['"', '\'']) && line[..*at].matches('`').count() % 2 == 0
-        });
-        let bare = start.starts_with(['{', '[']);
+        let is_quoted = blocks.is_quoted(line) || tries == MAX_TRIES;
+        let tag = line.find(OPEN).filter(|at| !is_inline_quote(&line[..*at]));
+        let bare = line.trim_start().starts_with(['{', '[']) || line.starts_with(FUNCTION);
         tries += usize::from(!is_quoted && (bare || tag.is_some()));
         let found = match (is_quoted, bare) {
             (true, _) => None,
-            (false, true) => untagged(rest, tools).map(|found| (0, found)),
+            (false, true) => untagged(rest, prose.trim().is_empty(), tools).map(|found| (0, found)),
             (false, false) => tag.and_then(|at| {
                 Some((at, tagged(&rest[at + OPEN.len()..], line[..at].trim().is_empty())?))
             }),
@@ -61,25 +67,59 @@ pub(crate) fn extract(text: &str, tools: &[ToolSpec]) -> (String, Vec<ToolCall>)
     (if calls.is_empty() { text } else { prose.trim() }.to_owned(), calls)
 }
 
-/// Whether some line of `text` starts a call to a tool on offer, wherever that line stands.
+/// Whether `text` holds a call to a tool on offer anywhere but in backticks within a line.
 pub(crate) fn quotes_call(text: &str, tools: &[ToolSpec]) -> bool {
-    let starts = text
-        .match_indices('{')
-        .map(|(at, _)| at)
-        .filter(|at| text[..*at].trim_end_matches(' ').ends_with('\n'));
-    let mut calls = starts
-        .take(MAX_TRIES)
-        .filter_map(|at| leading_calls(&text[at..]))
-        .flat_map(|(calls, _)| calls);
+    let starts =
+        text.match_indices('{').take(MAX_TRIES).chain(text.match_indices(FUNCTION).take(MAX_TRIES));
+    let starts = starts
+        .filter(|(at, _)| !is_inline_quote(text[..*at].rsplit('\n').next().unwrap_or_default()));
+    let mut calls =
+        starts.filter_map(|(at, _)| leading_calls(&text[at..])).flat_map(|(calls, _)| calls);
     calls.any(|call| tools.iter().any(|tool| tool.name == call.name))
+}
+
+/// Whether what follows this start of a line stands in quotes or backticks.
+fn is_inline_quote(before: &str) -> bool {
+    before.ends_with(['"', '\'']) || before.matches('`').count() % 2 == 1
+}
+
+/// Follows Markdown's code blocks and quotations, line by line.
+#[derive(Default)]
+struct Blocks<'t> {
+    fence: Option<&'t str>,
+}
+
+impl<'t> Blocks<'t> {
+    fn is_quoted(&mut self, line: &'t str) -> bool {
+        let start = line.trim_start();
+        let marks = &start[..start.len() - start.trim_start_matches(['`', '~']).len()];
+        let was_fenced = self.fence.is_some();
+        match self.fence {
+            Some(opening) if marks.starts_with(opening) && marks == start.trim_end() => {
+                self.fence = None
+            }
+            None if marks.len() >= 3 => self.fence = Some(marks),
+            _ => {}
+        }
+        was_fenced
+            || self.fence.is_some()
+            || start.starts_with('>')
+            || line.starts_with("    ")
+            || line.starts_with('\t')
+    }
 }
 
 /// Calls, and the text after them.
 type Found<'t> = (Vec<ToolCall>, &'t str);
 
-fn sole_fence(text: &str) -> Option<&str> {
-    let (_, inner) = text.trim().strip_prefix("```")?.strip_suffix("```")?.split_once('\n')?;
-    (!inner.starts_with("```")).then_some(inner)
+/// What is inside, if the reply is one code fence or one element, such as `<tools>…</tools>`.
+fn sole_wrapper(text: &str) -> Option<&str> {
+    let text = text.trim();
+    if let Some((name, rest)) = text.strip_prefix('<').and_then(|element| element.split_once('>')) {
+        return rest.strip_suffix('>')?.strip_suffix(name)?.strip_suffix("</");
+    }
+    let (_, inner) = text.strip_prefix("```")?.strip_suffix("```")?.split_once('\n')?;
+    Some(inner)
 }
 
 /// What follows an opening tag. A tag in the middle of a sentence, with no call after it, is prose.
@@ -92,7 +132,7 @@ fn tagged(text: &str, starts_line: bool) -> Option<Found<'_>> {
         .then(|| (vec![malformed(written)], after))
 }
 
-fn untagged<'t>(text: &'t str, tools: &[ToolSpec]) -> Option<Found<'t>> {
+fn untagged<'t>(text: &'t str, starts_reply: bool, tools: &[ToolSpec]) -> Option<Found<'t>> {
     let is_offered = |call: &ToolCall| tools.iter().any(|tool| tool.name == call.name);
     let Some((calls, after)) = leading_calls(text) else {
         let (call, opening) =
@@ -103,12 +143,21 @@ fn untagged<'t>(text: &'t str, tools: &[ToolSpec]) -> Option<Found<'t>> {
     };
     match after.strip_prefix(CLOSE) {
         Some(after) => Some((calls, after)),
-        None => (after.is_empty() && calls.iter().all(is_offered)).then_some((calls, after)),
+        None => {
+            let has_arguments = |call: &ToolCall| call.arguments.starts_with('{');
+            let is_whole_reply =
+                starts_reply && after.is_empty() && calls.iter().all(has_arguments);
+            let is_at_an_end = (starts_reply || after.is_empty()) && calls.iter().all(is_offered);
+            (is_whole_reply || is_at_an_end).then_some((calls, after))
+        }
     }
 }
 
 /// The calls that `text` starts with, one after the other or in an array.
 fn leading_calls(text: &str) -> Option<Found<'_>> {
+    if let Some(element) = text.trim_start().strip_prefix(FUNCTION) {
+        return function_element(element);
+    }
     let (mut values, mut calls, mut end) =
         (Deserializer::from_str(text).into_iter::<Value>(), Vec::new(), 0);
     while let Some(Ok(value)) = values.next() {
@@ -118,6 +167,20 @@ fn leading_calls(text: &str) -> Option<Found<'_>> {
         end = values.byte_offset();
     }
     (!calls.is_empty()).then(|| (calls, text[end..].trim_start()))
+}
+
+/// `NAME><parameter=KEY>VALUE</parameter>…</function>`, in which every value is text.
+fn function_element(text: &str) -> Option<Found<'_>> {
+    let ((name, mut rest), mut arguments) = (text.split_once('>')?, Map::new());
+    while let Some(parameter) = rest.trim_start().strip_prefix("<parameter=") {
+        let (key, value) = parameter.split_once('>')?;
+        let (value, after) =
+            value.strip_prefix('\n').unwrap_or(value).split_once("</parameter>")?;
+        arguments.insert(key.to_owned(), value.strip_suffix('\n').unwrap_or(value).into());
+        rest = after;
+    }
+    let after = rest.trim_start().strip_prefix("</function>")?.trim_start();
+    Some((vec![ToolCall::new("", name, Value::from(arguments))], after))
 }
 
 fn as_call(value: &Value) -> Option<ToolCall> {
@@ -162,6 +225,14 @@ mod tests {
             ("CALL", "", 1),
             ("I will read it.\nCALL\nCALL\n", "I will read it.", 2),
             ("[CALL, CALL]", "", 2),
+            ("<tools>\nCALL\n</tools>", "", 1),
+            ("CALL\nThat reads it.", "That reads it.", 1),
+            ("Perhaps\nCALL\n</think>\nCALL", "", 1),
+            (
+                "<tool_call>\n<function=read>\n<parameter=path>\na </tool_call> b\n</parameter>\n</function>\n</tool_call>",
+                "",
+                1,
+            ),
             ("```json\nCALL\n```", "", 1),
             ("<think>Perhaps\nCALL\n</think>\nCALL", "", 1),
         ] {
@@ -181,6 +252,8 @@ mod tests {
             "For example:\n```json\nCALL\n```\n",
             "Models write `<tool_call>CALL</tool_call>`.",
             "> <tool_call>CALL</tool_call>",
+            "So:\n\n    <tool_call>CALL</tool_call>",
+            "So:\n````md\n```\n<tool_call>CALL</tool_call>\n```\n````",
             "The <tool_call> tag opens a call.",
             "The log has\nCALL\nin line 3.",
             r#"{"name": "Ada", "arguments": 3}"#,
@@ -188,6 +261,21 @@ mod tests {
         ] {
             assert_eq!(split(text), (text.replace("CALL", CALL), Vec::new()), "{text}");
         }
+    }
+
+    #[test]
+    fn a_call_in_an_unknown_wrapper_is_noticed() {
+        let tools = [ToolSpec::new("read", "", Value::Null)];
+        for text in [
+            "I will call CALL",
+            "[TOOLS][CALL]",
+            "So: <tools>CALL</tools>",
+            "Ok:\n```\n<tool_call>CALL\n```",
+        ] {
+            assert!(quotes_call(&text.replace("CALL", CALL), &tools), "{text}");
+        }
+        assert!(!quotes_call(&format!("It looks like `{CALL}`."), &tools));
+        assert_eq!(split(r#"{"name": "read_file", "arguments": {}}"#).1[0].name, "read_file");
     }
 
     #[test]

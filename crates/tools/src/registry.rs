@@ -84,7 +84,12 @@ impl Registry {
         let name = excerpt(&call.name, 64);
         let Some(tool) = self.tools.iter().find(|tool| tool.spec.name == call.name) else {
             let known: Vec<_> = self.specs().map(|spec| spec.name.as_str()).collect();
-            let message = format!("There is no tool {name:?}. Call one of: {}.", known.join(", "));
+            let problem = match &*name {
+                "" => r#"The call cannot be read. Write it as {"name": NAME, "arguments": {…}}"#
+                    .to_owned(),
+                _ => format!("There is no tool {name:?}"),
+            };
+            let message = format!("{problem}. Call one of: {}.", known.join(", "));
             return Err(Error::refused(Reason::ToolNotFound, "tool_name", message));
         };
         if tool.level > self.level {

@@ -40,12 +40,15 @@ impl Assembler {
         let chunk: Value = serde_json::from_str(data).map_err(garbled)?;
         if !chunk["error"].is_null() {
             return Err(failure::of_event(&chunk["error"]));
+        } else if chunk["type"] == "error" || chunk["object"] == "error" {
+            return Err(failure::of_event(&chunk));
         }
         self.usage = usage(&chunk["usage"]).or(self.usage);
         let choice = &chunk["choices"][0];
         self.is_terminated |= choice["delta"].is_null() && choice["message"].is_object();
         let delta = choice.get("delta").unwrap_or(&choice["message"]);
-        for text in [&delta["content"], &delta["refusal"]].into_iter().filter_map(non_empty) {
+        let parts = delta["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
+        for text in parts.chain([&delta["content"], &delta["refusal"]]).filter_map(non_empty) {
             self.text += text;
             events.emit(&Event::TextDelta { text: text.to_owned() });
         }
@@ -80,12 +83,18 @@ impl Assembler {
             let is_whole = || serde_json::from_str::<Value>(&call.arguments).is_ok();
             name.is_none_or(|name| {
                 call.name.is_empty()
-                    || call.name == name && (arguments.is_empty() && id.is_some() || !is_whole())
+                    || call.name == name
+                        && (arguments.is_empty() && (id.is_some() || index.is_some())
+                            || !is_whole())
             })
         };
         if let Some(call) =
             self.calls.iter_mut().rev().find(is_same).map(|(_, call)| call).filter(continues)
         {
+            // Some servers open a call with `{}` and then stream its real arguments.
+            if call.arguments == "{}" && !arguments.is_empty() {
+                call.arguments.clear();
+            }
             call.arguments += &arguments;
             call.name = name.map_or_else(|| std::mem::take(&mut call.name), str::to_owned);
         } else if self.calls.len() < MAX_CALLS {
@@ -103,7 +112,7 @@ impl Assembler {
     pub(super) fn finish(self, request: Request<'_>, sent: u64) -> Result<Reply, Error> {
         match self.finish_reason.as_deref() {
             None if !self.is_terminated => return Err(Error::transient("its reply broke off")),
-            Some("error") => return Err(Error::transient("its reply ended in an error")),
+            Some("error" | "abort") => return Err(Error::transient("its reply ended in an error")),
             Some("content_filter") => {
                 return Err(Error::fatal("its content filter stopped the reply. Reword the task."));
             }
@@ -174,6 +183,12 @@ mod tests {
         let piece = |index: Option<u8>, id: Option<&str>, name: Option<&str>, arguments: Value| json!({"index": index, "id": id, "function": {"name": name, "arguments": arguments}});
         let (f, first, second) = (Some("f"), json!(r#"{"n":1}"#), json!(r#"{"n":2}"#));
         for pieces in [
+            vec![
+                piece(Some(0), Some("a"), f, first.clone()),
+                piece(Some(0), None, f, json!("")),
+                piece(Some(1), Some("b"), f, json!({})),
+                piece(Some(1), None, None, second.clone()),
+            ],
             vec![
                 piece(None, Some("a"), f, first.clone()),
                 piece(None, Some("b"), f, second.clone()),
