@@ -111,6 +111,14 @@ fn a_write_creates_folders_and_keeps_how_a_file_was_saved() {
 }
 
 #[test]
+fn a_write_of_the_same_text_changes_its_line_ends() {
+    let project = Project::new(&[("f", "a\r\nb\r\n")]);
+    let run = project.run(AUTO, [read("f"), edit("f", "a\r\n", "a\n"), write("f", "a\nb\n")]);
+    assert_has(run.result(1), &["line ends", "file_write"]);
+    assert_eq!(project.read("f"), "a\nb\n");
+}
+
+#[test]
 fn modes_and_links_survive() {
     let project =
         Project::new(&[("script", "a"), ("private", "a"), ("target", "a"), ("hard", "a")]);

@@ -32,6 +32,21 @@ fn hunks_find_their_place() {
         ("a\n", diff("@@\n-a\n+b\n\\ No newline at end of file\n"), "b"),
         ("a\n", format!("```diff\n{}```\n", diff("@@\n-a\n+b\n")), "b\n"),
         ("f:\n x\ng:\n x\n", update("@@ g:\n- x\n+ y"), "f:\n x\ng:\n y\n"),
+        ("a\n", format!("```\n{}```\n+ and prose\n", diff("@@\n-a\n+b\n")), "b\n"),
+        ("a\n", diff("@@ -1 +1 @@\n-a\n+b\n-- \n2.39.0\n\n"), "b\n"),
+        ("a\n", "--- f\n+++ b/f\n@@\n-a\n+b".to_owned(), "b\n"),
+        ("a\n", "--- f\n+++ f.new\n@@\n-a\n+b".to_owned(), "b\n"),
+        ("a\n", "--- f.orig\t2026-01-01\n+++ f\n@@\n-a\n+b".to_owned(), "b\n"),
+        ("a\n", "diff --git i/f w/f\n--- i/f\n+++ w/f\n@@\n-a\n+b".to_owned(), "b\n"),
+        ("f:\ng:\n", diff("@@ f:\n+ x\n"), "f:\n x\ng:\n"),
+        ("add_all\n0\nadd()\n0\n", update("\n@@ add\n-0\n+1"), "add_all\n0\nadd()\n1\n"),
+        ("A\nf\n0\nB\nf\n0\n", update("@@ B\n@@ f\n-0\n+1"), "A\nf\n0\nB\nf\n1\n"),
+        ("A\na\nb\nc\n", update("@@ A\n-a\n+1\n b\n@@ A\n b\n-c\n+3"), "A\n1\nb\n3\n"),
+        (
+            "*** Delete File: f\na\n",
+            update(" *** Delete File: f\n-a\n+b"),
+            "*** Delete File: f\nb\n",
+        ),
         ("x\nx\n", update("-x\n+y\n*** End of File"), "x\ny\n"),
         ("a\nb", update("@@\n+c"), "a\nb\nc"),
         (
@@ -53,6 +68,10 @@ fn a_patch_that_does_not_fit_says_why() {
         ("--- f\n+++ f\n@@\n-x\nno prefix\n".to_owned(), &["line 5 of the patch"]),
         ("--- /dev/null\n+++ f\n@@\n+x\n".to_owned(), &["already exists"]),
         ("*** Begin Patch\n*** Update File: f\n-x\n".to_owned(), &["cut short"]),
+        (envelope("*** Update File: f\n@@ x\n+y"), &["2 matches"]),
+        ("--- f\n+++ f\n@@ -50,0 +51 @@\n+y\n".to_owned(), &["past the end"]),
+        ("--- f\n+++ /dev/null\n@@\n-\tcc\n".to_owned(), &["holds more"]),
+        ("--- /dev/null\n+++ g\n@@\n+a\n```\n+b\n".to_owned(), &["line 5 of the patch"]),
         (envelope("*** Update File: f"), &["no change"]),
         ("change x to y".to_owned(), &["names no file"]),
     ] {
@@ -108,4 +127,14 @@ fn a_git_header_sets_the_execute_bit() {
     let project = Project::new(&[("f", "x\n")]);
     project.run(AUTO, [read("f"), patch("diff --git a/f b/f\nold mode 100644\nnew mode 100755\n")]);
     assert_ne!(project.root.join("f").metadata().unwrap().permissions().mode() & 0o100, 0);
+}
+
+#[test]
+fn a_new_file_has_the_bytes_that_the_patch_gives_it() {
+    let project = Project::new(&[]);
+    project.run(
+        AUTO,
+        [patch("--- a/run.bat\n+++ b/run.bat\n@@ -0,0 +1,2 @@\n+\u{feff}echo\r\n+exit\r\n")],
+    );
+    assert_eq!(project.read("run.bat"), "\u{feff}echo\r\nexit\r\n");
 }

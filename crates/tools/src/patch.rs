@@ -30,6 +30,8 @@ struct Section {
     from: Option<String>,
     /// `None` for a file that is deleted.
     to: Option<String>,
+    /// Other names that the file may have; the first that exists is meant.
+    spellings: Vec<String>,
     hunks: Vec<Hunk>,
     executable: Option<bool>,
 }
@@ -68,14 +70,24 @@ impl Tool for ApplyPatch {
 }
 
 fn parse(patch: &str) -> Result<Vec<Section>, Error> {
-    let lines: Vec<_> = (1..).zip(patch.trim_start_matches('\u{feff}').lines()).collect();
+    let mut lines: Vec<_> = (1..).zip(patch.trim_start_matches('\u{feff}').split('\n')).collect();
     let is_diff = |line: &str| line.starts_with("--- ") || line.starts_with("diff --git ");
     let start = lines.iter().position(|(_, line)| is_diff(line) || line.trim() == envelope::BEGIN);
-    let sections = match start.map(|start| &lines[start..]) {
-        Some(lines) if is_diff(lines[0].1) => unified::parse(lines)?,
-        Some(lines) => envelope::parse(&lines[1..])?,
-        None => Vec::new(),
+    let (before, mut body) = lines.split_at_mut(start.unwrap_or(0));
+    // Where the headers end in a carriage return too, that is the patch's line end and no file's.
+    if body.first().is_some_and(|(_, header)| header.ends_with('\r')) {
+        body.iter_mut().for_each(|(_, line)| *line = line.strip_suffix('\r').unwrap_or(line));
+    }
+    let is_fence = |(_, line): &(usize, &str)| line.starts_with("```");
+    if let Some(end) = body.iter().rposition(is_fence).filter(|_| before.iter().any(is_fence)) {
+        body = &mut body[..end];
+    }
+    let mut sections = match &*body {
+        [(_, first), ..] if is_diff(first) => unified::parse(body)?,
+        [_, rest @ ..] if start.is_some() => envelope::parse(rest)?,
+        _ => Vec::new(),
     };
+    sections.iter_mut().for_each(|section| section.hunks.retain(|hunk| !hunk.is_empty()));
     match sections.is_empty() {
         true => Err(Error::failed(
             "the patch names no file. Start it with `--- a/PATH`, `+++ b/PATH` and `@@`.",
@@ -94,6 +106,10 @@ fn malformed((number, line): (usize, &str), expected: &str) -> Error {
 impl Section {
     /// A change goes through a symlink, but a deletion or a move is about the link itself.
     fn paths(&self, view: &View) -> Result<[Option<RelPath>; 2], Error> {
+        let mut spellings = self.spellings.iter().filter_map(|name| view.resolve(name).ok());
+        if let Some(path) = spellings.find(|path| view.size(path).is_ok()) {
+            return Ok([Some(path.clone()), Some(path)]);
+        }
         let resolve = |path: &String| {
             if self.from == self.to { view.resolve(path) } else { view.resolve_link(path) }
         };
@@ -105,48 +121,66 @@ impl Section {
 
     fn apply(&self, context: &mut Context<'_>) -> Result<(), Error> {
         let [from, to] = self.paths(context.stage.view())?;
-        let Some(to) = to else { return from.map_or(Ok(()), |from| delete(context, &from)) };
+        let Some(to) = to else { return from.map_or(Ok(()), |from| self.delete(context, &from)) };
+        let exists = context.stage.read(&to)?.is_some();
         match from {
-            None if context.stage.read(&to)?.is_some() => {
+            None if exists => {
                 return Err(Error::failed(format!(
                     "{to} already exists. Change it, or delete it first."
                 )));
             }
-            None if !self.hunks.iter().all(Hunk::only_adds) => {
+            Some(from) if exists || from != to || !self.hunks.iter().any(Hunk::starts_file) => {
+                self.update(context, &from, &to)?
+            }
+            _ if self.hunks.iter().all(Hunk::only_adds) => {
+                context.stage.write(
+                    &to,
+                    self.hunks.iter().map(Hunk::as_file).collect::<String>().into_bytes(),
+                )?;
+            }
+            _ => {
                 return Err(Error::failed(format!(
                     "{to} is new, so each of its lines must start with `+`."
                 )));
-            }
-            None => context.stage.write(
-                &to,
-                self.hunks.iter().map(Hunk::as_file).collect::<String>().into_bytes(),
-            )?,
-            Some(from) => {
-                read_for_change(context, &from)?;
-                if from != to {
-                    context.stage.rename(&from, &to)?;
-                } else if self.hunks.is_empty() && self.executable.is_none() {
-                    return Err(Error::failed(format!(
-                        "the patch has no change for {to}. Add one after `@@`."
-                    )));
-                }
-                if !self.hunks.is_empty() {
-                    let document = Document::open(context, &to)?;
-                    let text = hunk::apply(&from, &document.text, &self.hunks)?;
-                    document.save(context, &text)?;
-                }
             }
         }
         Ok(self
             .executable
             .map_or(Ok(()), |executable| context.stage.set_executable(&to, executable))?)
     }
-}
 
-fn delete(context: &mut Context<'_>, path: &RelPath) -> Result<(), Error> {
-    // A symlink has no content that the model could have missed.
-    if context.stage.view().size(path).is_ok() {
-        read_for_change(context, path)?;
+    fn update(&self, context: &mut Context<'_>, from: &RelPath, to: &RelPath) -> Result<(), Error> {
+        read_for_change(context, from)?;
+        if from != to {
+            context.stage.rename(from, to)?;
+        } else if self.hunks.is_empty() && self.executable.is_none() {
+            return Err(Error::failed(format!(
+                "the patch has no change for {to}. Add one after `@@`."
+            )));
+        }
+        if self.hunks.is_empty() {
+            return Ok(());
+        }
+        let document = Document::open(context, to)?;
+        match hunk::apply(from, &document.text, &self.hunks)? {
+            text if text == document.text && from != to => Ok(()),
+            text => document.save_edit(context, &text),
+        }
     }
-    Ok(context.stage.remove(path)?)
+
+    /// If the patch shows the text that it deletes, that must be all of the file.
+    fn delete(&self, context: &mut Context<'_>, path: &RelPath) -> Result<(), Error> {
+        // A symlink has no content that the model could have missed.
+        if context.stage.view().size(path).is_ok()
+            && let Some(document) =
+                read_for_change(context, path)?.and_then(|bytes| Document::decode(path, &bytes))
+            && !self.hunks.is_empty()
+            && !hunk::apply(path, &document.text, &self.hunks)?.trim().is_empty()
+        {
+            return Err(Error::failed(format!(
+                "{path} holds more than the patch deletes. Leave its lines out to delete it whole."
+            )));
+        }
+        Ok(context.stage.remove(path)?)
+    }
 }

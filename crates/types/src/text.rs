@@ -14,6 +14,8 @@ pub struct Text {
     text: String,
     encoding: &'static Encoding,
     bom: bool,
+    /// Whether it is UTF-8 with stray bytes, each of which the text holds as [`STRAY`] plus the byte.
+    has_strays: bool,
 }
 
 /// Text that a file's encoding cannot hold.
@@ -29,13 +31,20 @@ pub struct Unencodable {
 /// How much of a file is sampled to guess a legacy encoding.
 const GUESS_BYTES: usize = 64 * 1024;
 
+/// With fewer bytes beyond ASCII, one single-byte encoding cannot be told from another.
+const MIN_EVIDENCE: usize = 8;
+
+/// The start of the last 256 code points, which are for private use.
+const STRAY: u32 = 0x10_ff00;
+
 impl Text {
     /// Decodes a file; `None` if it is binary.
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         let text = match Encoding::for_bom(bytes) {
-            Some((encoding, _)) => Self::decode_as(bytes, encoding, true),
-            None if bytes.contains(&0) => return None,
-            None => Self::decode_as(bytes, UTF_8, false)
+            Some((encoding, _)) if encoding != UTF_8 => Self::decode_as(bytes, encoding, true),
+            _ if bytes.contains(&0) => return None,
+            mark => Self::decode_as(bytes, UTF_8, mark.is_some())
+                .or_else(|| Self::decode_damaged(bytes, mark.is_some()))
                 .or_else(|| Self::decode_as(bytes, guess(bytes), false)),
         };
         // Windows-1252 maps every byte, so a wrong guess still loses nothing.
@@ -46,9 +55,25 @@ impl Text {
     fn decode_as(bytes: &[u8], encoding: &'static Encoding, bom: bool) -> Option<Self> {
         let text = encoding.decode_without_bom_handling_and_without_replacement(bytes)?;
         let text = text.strip_prefix('\u{feff}').filter(|_| bom).unwrap_or(&text).to_owned();
-        let decoded = Self { text, encoding, bom };
+        let decoded = Self { text, encoding, bom, has_strays: false };
         let lossless = encoding == UTF_8 || decoded.encode(&decoded.text).ok()? == bytes;
         lossless.then_some(decoded)
+    }
+
+    /// UTF-8 with a few stray bytes stays UTF-8, so that what is added to it is UTF-8 too.
+    fn decode_damaged(bytes: &[u8], bom: bool) -> Option<Self> {
+        let (mut text, mut sound, mut strays) = (String::new(), 0, 0);
+        for chunk in bytes[if bom { 3 } else { 0 }..].utf8_chunks() {
+            sound += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
+            strays += chunk.invalid().len();
+            text += chunk.valid();
+            text.extend(
+                chunk.invalid().iter().filter_map(|byte| char::from_u32(STRAY + u32::from(*byte))),
+            );
+        }
+        let decoded = Self { text, encoding: UTF_8, bom, has_strays: true };
+        ((bom || sound >= strays) && decoded.encode(&decoded.text).ok()? == bytes)
+            .then_some(decoded)
     }
 
     /// The text, without a byte order mark.
@@ -74,12 +99,25 @@ impl Text {
         } else if self.encoding == UTF_16BE {
             return Ok(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
         }
-        let (bytes, _, lossy) = self.encoding.encode(&text);
-        if !lossy {
-            return Ok(bytes.into_owned());
+        if self.has_strays {
+            let bytes = |c: char| {
+                u32::from(c)
+                    .checked_sub(STRAY)
+                    .map_or_else(|| c.to_string().into_bytes(), |stray| vec![stray as u8])
+            };
+            return Ok(text.chars().flat_map(bytes).collect());
         }
-        let unmapped = |c: &char| self.encoding.encode(c.encode_utf8(&mut [0; 4])).2;
-        let character = text.chars().find(unmapped).unwrap_or(char::REPLACEMENT_CHARACTER);
+        // An encoder may put a look-alike in a character's place, such as `\` for `¥`.
+        let exactly = |text: &str| {
+            let (bytes, ..) = self.encoding.encode(text);
+            (self.encoding.decode_without_bom_handling(&bytes).0 == text)
+                .then(|| bytes.into_owned())
+        };
+        if let Some(bytes) = exactly(&text) {
+            return Ok(bytes);
+        }
+        let character = text.chars().find(|c| !c.is_ascii() && exactly(&c.to_string()).is_none());
+        let character = character.unwrap_or(char::REPLACEMENT_CHARACTER);
         Err(Unencodable { encoding: self.encoding.name(), character })
     }
 }
@@ -89,7 +127,9 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
     let sample = &bytes[..bytes.len().min(first_foreign + GUESS_BYTES)];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(sample, sample.len() == bytes.len());
-    detector.guess(None, Utf8Detection::Deny)
+    let guessed = detector.guess(None, Utf8Detection::Deny);
+    let is_weak = sample.iter().filter(|byte| !byte.is_ascii()).count() < MIN_EVIDENCE;
+    if guessed.is_single_byte() && is_weak { WINDOWS_1252 } else { guessed }
 }
 
 /// A rough count of the tokens in `text`: one for every four bytes.
@@ -116,6 +156,9 @@ mod tests {
             (b"\xEF\xBB\xBFa\n", "a\n"),
             (b"\xFF\xFEa\0\n\0", "a\n"),
             (b"\xFE\xFF\0a\0\n", "a\n"),
+            (b"\xA3 5, 3 \xB5m\n", "£ 5, 3 µm\n"),
+            (b"h\xC3\xA9 \xFF\n", "hé \u{10ffff}\n"),
+            (b"\xEF\xBB\xBFa\xE9", "a\u{10ffe9}"),
             (b"un caf\xE9 au lait\n", "un café au lait\n"),
             (b"\x82\xB1\x82\xF1\x82\xC9\x82\xBF\x82\xCD\n", "こんにちは\n"),
         ] {
@@ -143,5 +186,14 @@ mod tests {
     fn a_legacy_encoding_refuses_what_it_cannot_hold() {
         let error = Text::decode(b"caf\xE9\n").unwrap().encode("café 🎉").unwrap_err();
         assert!(error.to_string().contains("cannot hold '🎉'"));
+        let error = Text::decode(b"\x82\xB1\x82\xF1\x82\xC9\x82\xBF\x82\xCD")
+            .unwrap()
+            .encode("¥100")
+            .unwrap_err();
+        assert!(error.to_string().contains("Shift_JIS, which cannot hold '¥'"));
+        assert_eq!(
+            Text::decode(b"\xC3\xA9\xFF").unwrap().encode("ñ\u{10ffff}").unwrap(),
+            b"\xC3\xB1\xFF"
+        );
     }
 }

@@ -47,19 +47,42 @@ impl Document {
         Some(Self { path: path.clone(), text: plain_line_ends(saved.as_str()), saved })
     }
 
-    pub(crate) fn has_crlf(&self) -> bool {
+    fn has_crlf(&self) -> bool {
         self.saved.as_str().len() != self.text.len()
     }
 
-    /// Stages `text` in the file's encoding. Lines that stay keep their line ends, and new ones take
-    /// those of their place.
-    pub(crate) fn save(self, context: &mut Context<'_>, text: &str) -> Result<(), Error> {
+    /// Stages an edit of [`Self::text`]. Lines that stay keep their line ends, and new ones take those
+    /// of their place.
+    pub(crate) fn save_edit(&self, context: &mut Context<'_>, text: &str) -> Result<(), Error> {
+        if text == self.text {
+            return Err(no_change());
+        }
         let restored =
             self.has_crlf().then(|| restore_line_ends(self.saved.as_str(), &self.text, text));
-        let bytes = self.saved.encode(restored.as_deref().unwrap_or(text));
-        let bytes = bytes.map_err(|error| Error::failed(format!("{}: {error}.", self.path)))?;
+        self.save(context, restored.as_deref().unwrap_or(text))
+    }
+
+    /// Stages a whole new text like an edit, unless its line ends are all that is new about it.
+    pub(crate) fn save_rewrite(&self, context: &mut Context<'_>, text: &str) -> Result<(), Error> {
+        match plain_line_ends(text) {
+            plain if self.has_crlf() && plain != self.text => self.save_edit(context, &plain),
+            _ => self.save(context, text),
+        }
+    }
+
+    fn save(&self, context: &mut Context<'_>, text: &str) -> Result<(), Error> {
+        let bytes = self
+            .saved
+            .encode(text)
+            .map_err(|error| Error::failed(format!("{}: {error}.", self.path)))?;
         Ok(context.stage.write(&self.path, bytes)?)
     }
+}
+
+pub(crate) fn no_change() -> Error {
+    Error::failed(
+        "the old and the new text are the same. To change only line ends, write the whole file with file_write.",
+    )
 }
 
 pub(crate) fn plain_line_ends(text: &str) -> String {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use toprope_sandbox::View;
 use toprope_types::{Level, RelPath};
 
-use super::document::{Document, plain_line_ends};
+use super::document::{Document, no_change, plain_line_ends};
 use super::nearest;
 use crate::{Context, Error, Intent, Output, Tool};
 
@@ -50,9 +50,7 @@ impl Tool for FileEdit {
                 "old_string is empty. Give the text to replace, or use file_write.",
             ));
         } else if old == new {
-            return Err(Error::failed(
-                "old_string and new_string are the same. Give the changed text as new_string.",
-            ));
+            return Err(no_change());
         }
         let path = context.stage.view().resolve(&args.path)?;
         let document = Document::open(&mut context, &path)?;
@@ -61,7 +59,7 @@ impl Tool for FileEdit {
         let text =
             if lends_line_end { format!("{}\n", document.text) } else { document.text.clone() };
         let edited = replace(&path, &text, &old, &new, args.replace_all)?;
-        document.save(
+        document.save_edit(
             &mut context,
             edited.strip_suffix('\n').filter(|_| lends_line_end).unwrap_or(&edited),
         )?;

@@ -37,7 +37,9 @@ pub(crate) fn miss(what: &str, path: &RelPath, text: &str, wanted: &str) -> Erro
         .take(wanted_lines.len().min(SHOWN_LINES) + 2);
 
     let holds = |fold: fn(&str) -> String| fold(text).contains(&fold(wanted));
-    let hint = if holds(|text| text.split_whitespace().collect()) {
+    let hint = if text.contains(wanted) {
+        " It is there only within a line, or above an earlier hunk."
+    } else if holds(|text| text.split_whitespace().collect()) {
         " It differs only in white space, such as tabs for spaces."
     } else if holds(|text| text.replace(['“', '”'], "\"").replace(['‘', '’'], "'")) {
         " It differs only in curly and straight quotes."

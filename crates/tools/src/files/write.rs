@@ -5,7 +5,7 @@ use serde::Deserialize;
 use toprope_sandbox::View;
 use toprope_types::{Level, Observation};
 
-use super::document::{Document, plain_line_ends, read_for_change};
+use super::document::{Document, read_for_change};
 use crate::{Context, Error, Intent, Output, Tool};
 
 pub(crate) struct FileWrite;
@@ -48,10 +48,7 @@ impl Tool for FileWrite {
         let path = context.stage.view().resolve(&args.path)?;
         let existing = read_for_change(&mut context, &path)?;
         match existing.and_then(|bytes| Document::decode(&path, &bytes)) {
-            Some(document) if document.has_crlf() => {
-                document.save(&mut context, &plain_line_ends(&args.content))?
-            }
-            Some(document) => document.save(&mut context, &args.content)?,
+            Some(document) => document.save_rewrite(&mut context, &args.content)?,
             None => context.stage.write(&path, args.content.into_bytes())?,
         }
         Ok(Output::new(Observation::default()))

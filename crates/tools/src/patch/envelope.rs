@@ -1,7 +1,6 @@
 //! The format between `*** Begin Patch` and `*** End Patch`.
 
-use super::hunk::Hunk;
-use super::{Section, malformed};
+use super::{Section, hunk, malformed};
 use crate::Error;
 
 pub(super) const BEGIN: &str = "*** Begin Patch";
@@ -14,8 +13,12 @@ pub(super) fn parse(lines: &[(usize, &str)]) -> Result<Vec<Section>, Error> {
     })?;
     let mut sections: Vec<Section> = Vec::new();
     for &(number, line) in &lines[..end] {
+        // Within an update, a marker behind a space is a line of the file.
+        let is_updating =
+            sections.last().is_some_and(|last| last.from.is_some() && last.to.is_some());
+        let unpadded = if is_updating { line } else { line.trim_start() };
         let path_after =
-            |marker| line.trim().strip_prefix(marker).map(|path: &str| path.trim().to_owned());
+            |marker| unpadded.strip_prefix(marker).map(|path: &str| path.trim().to_owned());
         if let Some(path) = path_after("*** Add File:") {
             sections.push(Section { to: Some(path), ..Section::default() });
         } else if let Some(path) = path_after("*** Delete File:") {
@@ -27,17 +30,17 @@ pub(super) fn parse(lines: &[(usize, &str)]) -> Result<Vec<Section>, Error> {
                 ..Section::default()
             });
         } else if let Some(section) = sections.last_mut() {
-            match path_after("*** Move to:") {
-                Some(path) if section.from.is_some() && section.to.is_some() => {
-                    section.to = Some(path)
-                }
-                _ if section.push(line) => {}
-                _ => {
-                    return Err(malformed(
-                        (number, line),
-                        "a line that starts with a space, `-`, `+` or `@@`",
-                    ));
-                }
+            if let Some(path) = path_after("*** Move to:").filter(|_| is_updating) {
+                section.to = Some(path);
+            } else if let Some(last) =
+                section.hunks.last_mut().filter(|_| line.trim_end() == "*** End of File")
+            {
+                last.is_at_end = true;
+            } else if !hunk::push(&mut section.hunks, line) {
+                return Err(malformed(
+                    (number, line),
+                    "a line that starts with a space, `-`, `+` or `@@`",
+                ));
             }
         } else if !line.trim().is_empty() {
             return Err(malformed(
@@ -46,26 +49,5 @@ pub(super) fn parse(lines: &[(usize, &str)]) -> Result<Vec<Section>, Error> {
             ));
         }
     }
-    sections.iter_mut().for_each(|section| section.hunks.retain(|hunk| !hunk.is_empty()));
     Ok(sections)
-}
-
-impl Section {
-    fn push(&mut self, line: &str) -> bool {
-        let anchor = line.strip_prefix("@@");
-        if self.hunks.last().is_none_or(|last| anchor.is_some() && !last.is_empty()) {
-            self.hunks.push(Hunk::default());
-        }
-        let Some(hunk) = self.hunks.last_mut() else { return false };
-        match anchor {
-            Some(header) => match super::unified::position(header) {
-                Some(position) => hunk.position = Some(position),
-                None if header.trim_matches([' ', '@']).is_empty() => {}
-                None => hunk.anchors.push(header.trim().to_owned()),
-            },
-            None if line.trim() == "*** End of File" => hunk.is_at_end = true,
-            None => return hunk.push(line),
-        }
-        true
-    }
 }

@@ -1,14 +1,14 @@
 //! Unified diffs, with git's extended headers. The counts in a hunk's header are not trusted, since
 //! models get them wrong.
 
-use super::hunk::Hunk;
-use super::{Section, malformed};
+use super::{Section, hunk, malformed};
 use crate::Error;
 
 const NO_FILE: &str = "/dev/null";
 
 /// Parses numbered lines that start with a file's header.
 pub(super) fn parse(mut lines: &[(usize, &str)]) -> Result<Vec<Section>, Error> {
+    lines = without_trailer(lines);
     let mut sections: Vec<Section> = Vec::new();
     let mut in_git_header = false;
     while let [(number, line), rest @ ..] = lines {
@@ -21,12 +21,18 @@ pub(super) fn parse(mut lines: &[(usize, &str)]) -> Result<Vec<Section>, Error> 
             && let Some(new) = new.strip_prefix("+++ ")
             && (sections.is_empty() || after.first().is_none_or(|(_, next)| next.starts_with("@@")))
         {
-            let executable =
-                sections.pop_if(|_| in_git_header).and_then(|section| section.executable);
-            sections.push(Section { executable, ..Section::from_names(old, new) });
+            let (header, named) = (
+                sections.pop_if(|_| in_git_header).unwrap_or_default(),
+                Section::from_names(old, new),
+            );
+            let is_rename =
+                header.from.is_some() && header.to.is_some() && header.from != header.to;
+            sections.push(if is_rename {
+                header
+            } else {
+                Section { executable: header.executable, ..named }
+            });
             (lines, in_git_header) = (after, false);
-        } else if line.trim_end() == "```" || line.trim_end() == "EOF" && rest.is_empty() {
-            in_git_header = false;
         } else if !sections
             .last_mut()
             .is_some_and(|section| section.push_unified(line, in_git_header))
@@ -40,15 +46,24 @@ pub(super) fn parse(mut lines: &[(usize, &str)]) -> Result<Vec<Section>, Error> 
     Ok(sections)
 }
 
-/// The number of lines above a hunk, from what follows `@@`.
-pub(super) fn position(header: &str) -> Option<usize> {
-    let (old, _) = header.trim_start().strip_prefix('-')?.split_once(" +")?;
-    let (start, count) = old.split_once(',').unwrap_or((old, "1"));
-    // An empty range names the line before it.
-    Some(start.parse::<usize>().ok()?.saturating_sub(usize::from(count != "0")))
+/// Cuts off the end of a here-document, or the signature that `git format-patch` adds.
+fn without_trailer<'l, 't>(lines: &'l [(usize, &'t str)]) -> &'l [(usize, &'t str)] {
+    let end =
+        lines.iter().rposition(|(_, line)| !line.trim().is_empty()).map_or(0, |last| last + 1);
+    match &lines[..end] {
+        [diff @ .., (_, "EOF")] => diff,
+        [diff @ .., (_, "-- "), (_, version)]
+            if version.starts_with(|c: char| c.is_ascii_digit()) =>
+        {
+            diff
+        }
+        diff => diff,
+    }
 }
 
 impl Section {
+    /// Two names are a move only in git's `a/` and `b/` form. Otherwise they are two spellings of one
+    /// file, as in `a.txt.orig` and `a.txt`.
     fn from_names(old: &str, new: &str) -> Self {
         let name = |field: &str| {
             Some(unquote(field.split('\t').next().unwrap_or(field).trim()))
@@ -58,7 +73,19 @@ impl Section {
         let has_prefixes = from.as_ref().is_none_or(|name| name.starts_with("a/"))
             && to.as_ref().is_none_or(|name| name.starts_with("b/"));
         let strip = |name: String| if has_prefixes { name[2..].to_owned() } else { name };
-        Self { from: from.map(strip), to: to.map(strip), ..Self::default() }
+        match (from, to) {
+            (Some(from), Some(to)) if !has_prefixes && from != to => {
+                let unprefixed =
+                    [&from, &to].map(|name| name.get(1..).and_then(|rest| rest.strip_prefix('/')));
+                let spellings = [&*from, &to]
+                    .into_iter()
+                    .chain(unprefixed.into_iter().flatten())
+                    .map(str::to_owned)
+                    .collect();
+                Self { from: Some(from.clone()), to: Some(from), spellings, ..Self::default() }
+            }
+            (from, to) => Self { from: from.map(strip), to: to.map(strip), ..Self::default() },
+        }
     }
 
     fn from_git_names(names: &str) -> Self {
@@ -68,21 +95,12 @@ impl Section {
     }
 
     fn push_unified(&mut self, line: &str, in_git_header: bool) -> bool {
-        if let Some(header) = line.strip_prefix("@@") {
-            let mut hunk = Hunk::default();
-            hunk.position = position(header);
-            self.hunks.push(hunk);
-            return true;
+        if self.hunks.is_empty() && !line.starts_with("@@") {
+            return line.is_empty() || in_git_header && self.push_git_header(line);
         }
-        match self.hunks.last_mut() {
-            Some(hunk) => {
-                hunk.push(line)
-                    || line.starts_with("diff ")
-                    || line.starts_with("Index: ")
-                    || line.starts_with("====")
-            }
-            None => line.is_empty() || in_git_header && self.push_git_header(line),
-        }
+        let is_between_files =
+            ["diff ", "Index: ", "===="].iter().any(|start| line.starts_with(start));
+        is_between_files || hunk::push(&mut self.hunks, line)
     }
 
     /// False for what cannot be applied: a copy, a symlink, a submodule or binary data.
@@ -95,7 +113,9 @@ impl Section {
                 self.executable = Some(mode == "100755")
             }
             ["deleted", "file", "mode", _] => self.to = None,
-            ["rename", "from", ref name @ ..] => self.from = Some(unquote(&name.join(" "))),
+            ["rename", "from", ref name @ ..] => {
+                (self.from, self.spellings) = (Some(unquote(&name.join(" "))), Vec::new())
+            }
             ["rename", "to", ref name @ ..] => self.to = Some(unquote(&name.join(" "))),
             ["old", "mode", _] | ["index", ..] | ["similarity" | "dissimilarity", "index", _] => {}
             _ => return false,
