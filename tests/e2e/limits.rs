@@ -36,6 +36,10 @@ fn the_time_limit_interrupts_any_wait() {
         project.run(&["--auto", "--shell", "--timeout", "1"], [turn]).assert_ended(5, "timeout");
     }
     project.run(&["--verify", "sleep 600", "--timeout", "500ms"], []).assert_ended(5, "timeout");
+    assert!(project.program("mkfifo").arg("../pipe").status().unwrap().success());
+    project
+        .run(&["--output-schema", "../pipe", "--timeout", "500ms"], [])
+        .assert_ended(5, "timeout");
     assert!(!project.has("half"));
 }
 

@@ -29,6 +29,14 @@ fn a_failure_goes_back_three_times() {
 }
 
 #[test]
+fn an_answer_that_was_sent_back_is_not_the_output() {
+    let run = Project::new(&[])
+        .run(&["--verify", "false", "--max-steps", "2"], [say("Fixed!"), read("a")]);
+    run.assert_ended(7, "max_steps");
+    assert_eq!(run.report["output"], "");
+}
+
+#[test]
 fn only_the_checks_scratch_lands() {
     let project = Project::new(&[("kept", "1")]);
     let run =
@@ -66,7 +74,7 @@ fn an_answer_that_misses_the_schema_is_retried() {
     let run = project
         .run(&flags, [say("Two."), say("{\"n\": 2}"), say("Here:\n```json\n{\"count\": 2}\n```")]);
     run.assert_ended(0, "ok");
-    assert_eq!(run.report["output"], "{\"count\":2}");
+    assert_eq!(run.report["output"], "{\"count\": 2}");
     assert_has(
         &run.messages("user").join("\n"),
         &["\"required\":[\"count\"]", "not JSON", "\"count\" is a required"],

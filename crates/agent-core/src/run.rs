@@ -72,6 +72,7 @@ impl Run<'_> {
                     None => return Ok(()),
                 }
             };
+            self.ledger.output.clear();
             self.progress.history.push(Message::new(Role::User, feedback));
         }
     }

@@ -9,24 +9,34 @@ pub(crate) struct OutputSchema(jsonschema::Validator);
 
 impl OutputSchema {
     pub(crate) fn new(schema: &Value) -> Result<Self, Stop> {
-        let invalid =
-            |error| Stop::usage(format!("the output schema cannot be used: {error}. Correct it."));
+        let invalid = |error| {
+            Stop::usage(format!(
+                "the output schema cannot be used: {}. Correct it.",
+                describe(&error)
+            ))
+        };
         jsonschema::validator_for(schema).map(Self).map_err(invalid)
     }
 
     /// The answer's JSON, which may stand in a code fence, or what is wrong with it.
-    pub(crate) fn check(&self, answer: &str) -> Result<String, String> {
+    pub(crate) fn check<'a>(&self, answer: &'a str) -> Result<&'a str, String> {
         let fenced = || {
             answer.split_once("```")?.1.rsplit_once("```")?.0.split_once('\n').map(|(_, json)| json)
         };
-        let value: Value = serde_json::from_str(answer)
-            .or_else(|error| fenced().map_or(Err(error), serde_json::from_str))
+        let parse = |json: &'a str| serde_json::from_str::<Value>(json).map(|value| (json, value));
+        let (json, value) = parse(answer)
+            .or_else(|error| fenced().map_or(Err(error), parse))
             .map_err(|error| format!("it is not JSON ({error})"))?;
-        let describe = |error: jsonschema::ValidationError<'_>| {
-            excerpt(&format!("at `{}`: {error}", error.instance_path()).replace("at ``: ", ""), 300)
-                .into_owned()
-        };
-        let problems: Vec<_> = self.0.iter_errors(&value).take(5).map(describe).collect();
-        if problems.is_empty() { Ok(value.to_string()) } else { Err(problems.join("; ")) }
+        let problems: Vec<_> =
+            self.0.iter_errors(&value).take(5).map(|error| describe(&error)).collect();
+        if problems.is_empty() { Ok(json.trim()) } else { Err(problems.join("; ")) }
+    }
+}
+
+fn describe(error: &jsonschema::ValidationError<'_>) -> String {
+    let problem = excerpt(&error.to_string(), 300).into_owned();
+    match error.instance_path().as_str() {
+        "" => problem,
+        place => format!("at {}: {problem}", excerpt(place, 100)),
     }
 }

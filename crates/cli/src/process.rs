@@ -3,10 +3,11 @@
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Read};
+use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use tokio::signal::unix::{SignalKind, signal};
-use toprope_agent_core::CancellationToken;
+use toprope_agent_core::{CancellationToken, Status};
 use toprope_types::{Environment, Text};
 
 const MAX_TASK_BYTES: u64 = 1 << 20;
@@ -36,13 +37,24 @@ pub(crate) fn block_on<T>(
         // With a handler, a write past the file size limit is an error and not the end of the process.
         let _size_limit = signal(SignalKind::from_raw(Signal::SIGXFSZ as i32))?;
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-            let (mut signal, cancel) = (signal(kind)?, cancel.clone());
-            tokio::spawn(async move { signal.recv().await.map(|()| cancel.cancel()) });
+            tokio::spawn(cancel_on(signal(kind)?, cancel.clone()));
         }
         Ok(work.await)
     });
     runtime.shutdown_background();
     done
+}
+
+/// The first signal cancels the run. A second, once that has had a moment to work, ends the process.
+#[expect(clippy::exit, reason = "a landing that this cuts short is rolled back by the next run")]
+async fn cancel_on(mut signal: tokio::signal::unix::Signal, cancel: CancellationToken) {
+    if signal.recv().await.is_some() {
+        cancel.cancel();
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        if signal.recv().await.is_some() {
+            std::process::exit(Status::Cancelled.exit_code().into());
+        }
+    }
 }
 
 /// Standard input, if a person is at it and can see the question.

@@ -40,7 +40,7 @@ pub(crate) async fn run(
         Some(Ok(Err(NotStarted(status, reason)))) => Report::new(status, reason),
         Some(Err(_)) => Report::new(
             Status::Timeout,
-            "the time ran out before the run began. Is stdin still open?",
+            "the time ran out before the run began. Is a pipe still open?",
         ),
         None => Report::new(Status::Cancelled, "cancelled before the run began"),
     }
@@ -53,13 +53,11 @@ async fn agent(
     output: &Output,
 ) -> Result<Agent, NotStarted> {
     let mut options = flags.options();
-    options.output_schema = flags
-        .result
-        .output_schema
-        .as_deref()
-        .map(toprope_config::read_json)
-        .transpose()
-        .map_err(usage)?;
+    if let Some(path) = flags.result.output_schema.clone() {
+        // The file may be a pipe that never ends.
+        let schema = tokio::task::spawn_blocking(move || toprope_config::read_json(&path)).await;
+        options.output_schema = Some(schema.map_err(usage)?.map_err(usage)?);
+    }
 
     let settings = Settings::load(&environment, root, flags.reach.trust).map_err(usage)?;
     let settings = settings.overridden(flags.model.model.clone(), flags.model.base_url.clone());

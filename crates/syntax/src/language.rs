@@ -78,7 +78,11 @@ const LANGUAGES: &[Language] = &[
             "function_definition",
         ],
     },
-    Language { suffixes: &[".d.ts", ".d.mts", ".d.cts"], exact: exact::declarations, ..TYPESCRIPT },
+    Language {
+        suffixes: &[".d.ts", ".d.mts", ".d.cts", ".d.css.ts", ".d.json.ts"],
+        exact: exact::declarations,
+        ..TYPESCRIPT
+    },
     TYPESCRIPT,
     Language {
         suffixes: &[".tsx"],

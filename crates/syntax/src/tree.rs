@@ -9,8 +9,8 @@ use crate::{SyntaxError, TooComplex};
 
 const MAX_BYTES: usize = 4 << 20;
 
-/// Recovering from errors can take time that grows faster than the input.
-const MAX_TIME: Duration = Duration::from_secs(5);
+/// Backtracking and recovering from errors can take time that grows faster than the input.
+pub(crate) const MAX_TIME: Duration = Duration::from_secs(5);
 
 /// A syntax tree, which may hold errors.
 #[derive(Debug)]

@@ -15,6 +15,9 @@ fn valid_source_passes() {
             "#!/usr/bin/env run\nfn main() { let s = r#\"}\"#; if let Some(x) = f() && x {} }\n",
         ),
         ("a.rs", ""),
+        ("table.rs", "[1, 2, 3]\n"),
+        ("a.py", "if a:\n\tif b:\n\t    c\nif a:\n  b\n"),
+        ("de.ts", "<?xml version=\"1.0\"?>\n<TS/>\n"),
         ("a.py", "match x:\r\n    case [a, *_]: print(f'{a!r:>{w}}')\r\ntype T[K] = list[K]\r\n"),
         ("a.ts", "const s = `}`; /* } */ const r = /}/; f(\"a\\\\\"); const n = <number>x;\n"),
         ("a.ts", "import {a} from '../a.js';\nexport const b = await a satisfies B;\n"),
@@ -35,6 +38,7 @@ fn errors_have_a_line_a_column_and_the_text() {
         ("a.py", "x = 1\ndef f(:\n", 2, 7, "def f(:"),
         ("a.py", "def f():\n    x = 1\n      y = 2\n", 3, 1, "y = 2"),
         ("a.py", "def f():\nreturn 1\n", 2, 1, "return 1"),
+        ("a.py", "def f():\n\tif x:\n        pass\n", 3, 9, "pass"),
         ("a.ts", "const = ;\n", 1, 7, "const = ;"),
         ("a.ts", "let a = 1;\nfunction f() {\n", 2, 15, "function f() {"),
     ] {

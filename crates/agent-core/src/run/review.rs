@@ -39,7 +39,7 @@ impl Run<'_> {
                 count_failure(&mut self.progress.failed_schemas, &failure)?;
                 return Ok(Some(format!("{failure} Answer again, with only the JSON.")));
             }
-            Some(Ok(json)) => self.ledger.output = json,
+            Some(Ok(json)) => self.ledger.output = json.to_owned(),
             None => {}
         }
         Ok(None)
