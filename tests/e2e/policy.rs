@@ -99,6 +99,7 @@ fn allow_write_and_protect_meet_every_tool() {
             &["--auto", "--shell", flag, glob],
             [read("app.ini")].into_iter().chain(attempts).chain(allowed),
         );
+        assert_has(run.messages("user")[0], &[glob]);
         assert_eq!(run.refusals(), [rule; 10]);
         assert_eq!(run.changes(), ["added src/made/b", "added src/new/a"]);
         assert_eq!(project.read("app.ini"), "a\n");

@@ -52,7 +52,7 @@ impl Run<'_> {
     }
 
     async fn converse(&mut self, task: &str) -> Result<(), Stop> {
-        let check = self.verify().await?.map(|checked| checked.observation);
+        let check = self.verify().await?;
         self.progress.history =
             prompt::opening(task, check, self.options, &mut self.gate, self.ledger);
         loop {

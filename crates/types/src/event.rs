@@ -9,7 +9,7 @@ use crate::{ChangedPath, Pending, Refusal, RelPath, ToolCall, Usage};
 
 /// Something that happened in a run.
 ///
-/// A variant wraps a struct or has fixed fields; what is learnt later comes as a new variant.
+/// The fields of a variant are fixed: anything further comes as a new variant.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]

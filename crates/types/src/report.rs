@@ -128,7 +128,7 @@ pub struct Report {
     pub duration_ms: u64,
     /// What it used.
     pub usage: Usage,
-    /// What landed, net of changes that cancel out.
+    /// Each path that landed, unless it was added and deleted again.
     pub changes: Vec<ChangedPath>,
     /// The calls that were refused.
     pub refused: Vec<Refusal>,

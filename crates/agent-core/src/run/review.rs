@@ -3,6 +3,7 @@
 use toprope_types::Status;
 
 use super::Run;
+use crate::prompt::CALL_A_TOOL;
 use crate::stop::Stop;
 use crate::verify::Checked;
 
@@ -27,9 +28,7 @@ impl Run<'_> {
             count_failure(&mut self.progress.failed_checks, &observation.note)?;
             let advice = match self.ledger.changed_paths().next() {
                 Some(_) => "You are not done. Correct the code with a tool call.",
-                None => {
-                    "No file has changed yet: code in a reply is not applied. Make the change with a tool call."
-                }
+                None => CALL_A_TOOL,
             };
             return Ok(Some(format!("{observation}\n{advice}")));
         }
