@@ -26,6 +26,12 @@ fn usage_is_asked_for_and_added_up() {
 }
 
 #[test]
+fn extra_fields_are_sent_and_replace_none() {
+    let run = run(&["--extra-body", r#"{"top_k": 20, "stream": false}"#], []);
+    assert_eq!([&run.requests[0]["top_k"], &run.requests[0]["stream"]], [&json!(20), &json!(true)]);
+}
+
+#[test]
 fn an_untidy_stream_reads_like_a_tidy_one() {
     let words = "日本\u{2028}語";
     let (piece, finish) = (chunk(json!({"content": words}), None), chunk(json!({}), Some("stop")));

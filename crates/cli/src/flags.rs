@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use serde_json::{Map, Value};
 use toprope_agent_core::{Approval, Choice, Limits, Options};
 use toprope_types::{Capability, Level};
 
@@ -67,6 +68,9 @@ pub(crate) struct ModelFlags {
     /// The most tokens in one reply [default: the server's]
     #[arg(long, value_name = "N")]
     max_output_tokens: Option<u64>,
+    /// More fields for each request, such as '{"top_k": 20}'
+    #[arg(long, value_name = "JSON", value_parser = object)]
+    extra_body: Option<Map<String, Value>>,
     /// How long the server may be silent
     #[arg(long, value_name = "TIME", value_parser = time, default_value = seconds(Choice::default().silence))]
     model_timeout: Duration,
@@ -185,6 +189,7 @@ impl RunFlags {
         let mut choice = Choice::default();
         choice.temperature = self.model.temperature;
         choice.max_output_tokens = self.model.max_output_tokens;
+        choice.extra_body = self.model.extra_body.clone().unwrap_or_default();
         choice.silence = self.model.model_timeout;
         choice
     }
@@ -230,4 +235,8 @@ fn time(text: &str) -> Result<Duration, &'static str> {
 
 fn temperature(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|value| (0.0..=2.0).contains(value)).ok_or("give a number from 0 to 2")
+}
+
+fn object(text: &str) -> Result<Map<String, Value>, String> {
+    serde_json::from_str(text).map_err(|error| format!("give a JSON object ({error})"))
 }

@@ -57,13 +57,15 @@ impl Chat {
             ("temperature", json!(choice.temperature)),
             (limit, json!(choice.max_output_tokens)),
         ];
+        let set = fields.into_iter().filter(|(_, value)| !value.is_null());
         Ok(Self {
             name: format!("{provider}/{model}"),
             key: key.map(str::to_owned),
-            fields: fields
+            fields: choice
+                .extra_body
+                .clone()
                 .into_iter()
-                .filter(|(_, value)| !value.is_null())
-                .map(|(name, value)| (name.into(), value))
+                .chain(set.map(|(name, value)| (name.into(), value)))
                 .collect(),
             client: Client::new(&url, choice.silence)
                 .map_err(|error| ChoiceError::Invalid(error.to_string()))?,

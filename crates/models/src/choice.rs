@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toprope_net::{Client, is_loopback};
 use toprope_types::Environment;
 
@@ -84,6 +84,8 @@ pub struct Choice {
     pub temperature: Option<f64>,
     /// The most tokens in one reply; the server's own limit if `None`.
     pub max_output_tokens: Option<u64>,
+    /// More fields for each request, for settings that only some servers have. They replace none.
+    pub extra_body: Map<String, Value>,
     /// How long the server may send nothing. A local model can read a prompt for many minutes.
     pub silence: Duration,
 }
@@ -95,6 +97,7 @@ impl Default for Choice {
             base_url: None,
             temperature: None,
             max_output_tokens: None,
+            extra_body: Map::new(),
             silence: Duration::from_secs(900),
         }
     }

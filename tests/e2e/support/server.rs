@@ -74,7 +74,10 @@ fn fault_in(request: &Value) -> Option<&'static str> {
                 .and_then(|json| json.parse::<Value>().ok())
                 .is_some_and(|v| v.is_object())
         };
-        if message["content"].as_str().map_or(calls.is_empty(), |text| text.trim().is_empty()) {
+        if message
+            .get("content")
+            .map_or(calls.is_empty(), |content| super::text(content).trim().is_empty())
+        {
             return Some("blank content");
         } else if !calls.iter().all(is_object) {
             return Some("arguments are not a JSON object");

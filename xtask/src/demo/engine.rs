@@ -202,17 +202,11 @@ impl Server {
     }
 
     /// The flags that make toprope use this server.
-    pub(super) fn flags(&self) -> [&str; 8] {
-        [
-            "--model",
-            MODEL,
-            "--base-url",
-            &self.base_url,
-            "--temperature",
-            "0",
-            "--max-output-tokens",
-            "512",
-        ]
+    pub(super) fn flags(&self) -> Vec<&str> {
+        let sampling = ["--temperature", "0", "--max-output-tokens", "512"];
+        // An edit has to repeat the file's text, which llama-cpp-python penalizes by default.
+        let no_penalty = ["--extra-body", r#"{"repeat_penalty": 1}"#];
+        [&["--model", MODEL, "--base-url", &self.base_url], &sampling[..], &no_penalty].concat()
     }
 }
 

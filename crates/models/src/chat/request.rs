@@ -17,7 +17,7 @@ fn tool(ToolSpec { name, description, schema, .. }: &ToolSpec) -> Value {
     json!({"type": "function", "function": {"name": name, "description": description, "parameters": schema}})
 }
 
-/// Servers reject blank content, so that is left out beside calls and otherwise gets a stand-in.
+/// Servers reject blank or null content, so that is left out beside calls and otherwise gets a stand-in.
 fn message(message: &Message) -> Value {
     let role = match message.role {
         Role::System => "system",
@@ -26,17 +26,17 @@ fn message(message: &Message) -> Value {
         _ => "user",
     };
     let text = Some(message.text.as_str()).filter(|text| !text.trim().is_empty());
-    match &message.answers {
-        Some(id) => {
-            json!({"role": role, "tool_call_id": id, "content": text.unwrap_or("(no output)")})
-        }
-        None if message.calls.is_empty() => {
-            json!({"role": role, "content": text.unwrap_or("(empty)")})
-        }
-        None => {
-            json!({"role": role, "content": text, "tool_calls": Value::from_iter(message.calls.iter().map(call))})
-        }
+    let mut json = json!({"role": role});
+    if let Some(id) = &message.answers {
+        json["tool_call_id"] = json!(id);
     }
+    if let Some(content) = text.or(message.calls.is_empty().then_some("(empty)")) {
+        json["content"] = json!(content);
+    }
+    if !message.calls.is_empty() {
+        json["tool_calls"] = message.calls.iter().map(call).collect();
+    }
+    json
 }
 
 /// Servers also reject a history whose calls are malformed, though the model wrote them so.
