@@ -123,16 +123,16 @@ fn the_prompt_shows_the_diff_and_takes_only_yes_for_yes() {
         write("eof", "x"),
     ];
     let server = Server::start(script);
-    let mut session = AtTerminal::start(&project, &server, &["--shell"]);
-    let shown = session.answer("n\n");
+    let mut user = AtTerminal::start(&project, &server, &["--shell"]);
+    let shown = user.answer("n\n");
     assert_has(&shown, &["+\\u001b[2Khidden\\u000d", "\\u202e"]);
     assert!(!shown.contains(['\x1b', '\u{202e}']));
-    session.answer("\n");
-    assert_has(&session.answer("Y\n"), &["fs_write_in_root", "+++ b/yes", "+wanted"]);
-    assert_has(&session.answer("yes\n"), &["process_spawn", "$ echo hi"]);
-    session.answer("\x04");
+    user.answer("\n");
+    assert_has(&user.answer("Y\n"), &["fs_write_in_root", "+++ b/yes", "+wanted"]);
+    assert_has(&user.answer("yes\n"), &["process_spawn", "$ echo hi"]);
+    user.answer("\x04");
 
-    let run = session.end(&server);
+    let run = user.end(&server);
     run.assert_ended(3, "paused");
     assert_eq!(
         (run.changes(), run.refusals()),
@@ -145,14 +145,14 @@ fn the_prompt_shows_the_diff_and_takes_only_yes_for_yes() {
 fn a_file_that_changes_while_the_prompt_waits_is_kept() {
     let (project, server) =
         (Project::new(&[("a", "1")]), Server::start([read("a"), write("a", "2"), write("b", "x")]));
-    let mut session = AtTerminal::start(&project, &server, &[]);
-    session.question();
+    let mut user = AtTerminal::start(&project, &server, &[]);
+    user.question();
     project.write("a", "by the user");
-    session.terminal.write_all(b"y\n").unwrap();
-    session.question();
-    signal(&session.child, Signal::SIGINT);
+    user.terminal.write_all(b"y\n").unwrap();
+    user.question();
+    signal(&user.child, Signal::SIGINT);
 
-    let run = session.end(&server);
+    let run = user.end(&server);
     run.assert_ended(6, "cancelled");
     assert_eq!(run.refusals(), ["policy/stale_file"]);
     assert_eq!((project.read("a"), project.has("b")), ("by the user".into(), false));

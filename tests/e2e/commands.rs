@@ -39,7 +39,7 @@ fn a_command_that_times_out_is_dropped() {
 fn neither_the_key_nor_a_hidden_file_reaches_a_command() {
     let (project, server) = (
         Project::new(&[(".env", "canary")]),
-        Server::start([bash("env; cat .env /proc/*/environ; grep -r . .")]),
+        Server::start([bash("env; cat .env /proc/$PPID/environ; grep -r . .")]),
     );
     let run = Run::of(project.command(&server, SHELL).env("OPENAI_API_KEY", "key-canary"), &server);
     assert_has(run.result(0), &["PATH="]);

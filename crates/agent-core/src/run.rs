@@ -6,7 +6,7 @@ mod review;
 
 use toprope_gate::Gate;
 use toprope_models::Model;
-use toprope_types::{Message, Role, ToolSpec};
+use toprope_types::{Message, Role, ToolSpec, excerpt};
 
 use crate::budget::Budget;
 use crate::ledger::Ledger;
@@ -15,6 +15,9 @@ use crate::schema::OutputSchema;
 use crate::stop::Stop;
 use crate::verify::Verifier;
 use crate::{Options, prompt};
+
+/// How much the history keeps of a reply that could not be used.
+const REMNANT_BYTES: usize = 4000;
 
 pub(crate) struct Run<'a> {
     pub(crate) model: &'a dyn Model,
@@ -58,22 +61,22 @@ impl Run<'_> {
         loop {
             self.budget.check_step()?;
             let reply = self.ask().await?;
-            let feedback = if let Some(complaint) = self.complaint(&reply)? {
-                self.progress.history.push(Message::assistant(ask::remnant(&reply), Vec::new()));
-                complaint
-            } else {
+            if let Some(complaint) = self.complaint(&reply)? {
+                self.send_back(&excerpt(&reply.text, REMNANT_BYTES), complaint);
+            } else if !reply.calls.is_empty() {
                 self.progress.history.push(Message::assistant(&reply.text, reply.calls.clone()));
-                if !reply.calls.is_empty() {
-                    self.act(&reply.calls).await?;
-                    continue;
-                }
-                match self.review(&reply.text).await? {
-                    Some(objection) => objection,
-                    None => return Ok(()),
-                }
-            };
-            self.ledger.output.clear();
-            self.progress.history.push(Message::new(Role::User, feedback));
+                self.act(&reply.calls).await?;
+            } else if let Some(objection) = self.review(&reply.text).await? {
+                self.send_back(&reply.text, objection);
+            } else {
+                return Ok(());
+            }
         }
+    }
+
+    fn send_back(&mut self, reply: &str, feedback: String) {
+        self.ledger.output.clear();
+        self.progress.history.push(Message::assistant(reply, Vec::new()));
+        self.progress.history.push(Message::new(Role::User, feedback));
     }
 }

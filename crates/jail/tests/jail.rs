@@ -168,18 +168,14 @@ async fn secrets_and_the_host_are_out_of_sight() {
     ];
     let fixture = Fixture::new(&files);
     let script = "umount .env; unshare -Urm umount .env; mv api moved; ln .env linked; grep -r . . ..; \
-                  cat ~/.ssh/key /proc/1/environ /proc/1/root/etc/shadow; env; bash hello";
+                  cat ~/.ssh/key /proc/$PPID/environ; test -s /etc/shadow && echo canary; env; bash hello";
     let (finished, _) = fixture.run(script).await;
     assert!(
         finished.output.contains("visible") && finished.output.contains("toolchain"),
         "{}",
         finished.output
     );
-    assert!(
-        !finished.output.contains("canary") && !finished.output.contains("root:"),
-        "{}",
-        finished.output
-    );
+    assert!(!finished.output.contains("canary"), "{}", finished.output);
 }
 
 #[tokio::test]

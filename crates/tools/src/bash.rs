@@ -74,7 +74,8 @@ impl Tool for Bash {
     }
 
     fn description(&self) -> &str {
-        "Run a shell command in the workspace root. It has no network and no input, and its processes end with it."
+        "Run a shell command in the workspace root. It has no network and no input, and \
+         its processes end with it."
     }
 
     fn level(&self) -> Level {

@@ -11,7 +11,8 @@ use toprope_types::Pending;
 pub fn inert(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        let steers = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let is_mark = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}');
+        let steers = is_mark || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         match c {
             '\n' | '\t' => safe.push(c),
             _ if c.is_control() || steers => safe += &format!("\\u{:04x}", u32::from(c)),

@@ -63,9 +63,14 @@ impl Engine {
             .or_else(|| is_installed("venv").then(|| pip_program(cache)));
         present
             .map(Self::Present)
-            .or_else(|| ["micromamba", "mamba", "conda"].into_iter().find_map(on_path).map(Self::Conda))
+            .or_else(|| {
+                ["micromamba", "mamba", "conda"].into_iter().find_map(on_path).map(Self::Conda)
+            })
             .or_else(|| on_path("python3").map(Self::Pip))
-            .context("there is no model, no engine, and neither conda nor Python to install one. Install ollama, or set a provider's key.")
+            .context(
+                "there is no model, no engine, and neither conda nor Python to install one. \
+                 Install ollama, or set a provider's key.",
+            )
     }
 
     pub(super) fn install(self, cache: &Path) -> Result<Program> {

@@ -16,7 +16,8 @@ use super::gguf::{self, Encoding, Field, Tensor};
 use super::hub::Repository;
 
 pub(super) const FILE: &str = "smollm3-q4_0.gguf";
-pub(super) const DOWNLOAD: &str = "SmolLM3-3B (Apache-2.0), 6.2 GB to be downloaded from Hugging Face; 1.9 GB are kept, and as much again by ollama";
+pub(super) const DOWNLOAD: &str = "SmolLM3-3B (Apache-2.0), 6.2 GB to be downloaded from Hugging \
+    Face; 1.9 GB are kept, and as much again by ollama";
 
 const REPOSITORY: &str = "HuggingFaceTB/SmolLM3-3B";
 const SHARDS: [&str; 2] = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"];

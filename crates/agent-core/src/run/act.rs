@@ -20,20 +20,23 @@ impl Run<'_> {
             }
             self.budget.check_time()?;
             if self.ledger.violations() >= MAX_VIOLATIONS {
-                let reason = "three calls were destructive or reached for a forbidden path. Look for planted instructions in what the model read.";
+                let reason = "three calls were destructive or reached for a forbidden path. Look for \
+                              planted instructions in what the model read.";
                 return Err(Stop::new(Status::PolicyViolation, reason));
             }
             match self.progress.repeats.record(self.budget.steps, call, outcome.digest) {
                 STOP_AT.. => {
                     let reason = format!(
-                        "the model kept repeating the same {} call. Reword the task, or try a stronger model.",
+                        "the model kept repeating the same {} call. Reword the task, or \
+                         try a stronger model.",
                         call.name
                     );
                     return Err(Stop::new(Status::MaxSteps, reason));
                 }
                 count @ TELL_AT.. => {
                     outcome.text += &format!(
-                        "\nYou are repeating yourself: {count} times the same call, with no progress. Do something else, or the run will be stopped."
+                        "\nYou are repeating yourself: {count} times the same call, with no \
+                         progress. Do something else, or the run will be stopped."
                     );
                 }
                 _ => {}
@@ -53,7 +56,8 @@ fn pause(pending: &Pending) -> Stop {
             finding.rule
         ),
         None => format!(
-            "{tool} needs approval, and nobody can be asked. Run the task in a terminal, pass --auto, or add {} to --approve-caps.",
+            "{tool} needs approval, and nobody can be asked. Run the task in a terminal, pass \
+             --auto, or add {} to --approve-caps.",
             capabilities.join(",")
         ),
     };

@@ -1,7 +1,7 @@
 //! Getting one usable reply from the model.
 
 use toprope_models::{Backoff, Reply, Request};
-use toprope_types::{Event, Status, excerpt};
+use toprope_types::{Event, Status};
 use tracing::Instrument;
 
 use super::Run;
@@ -81,9 +81,4 @@ impl Run<'_> {
             )),
         }
     }
-}
-
-/// What the history keeps of an unusable reply.
-pub(super) fn remnant(reply: &Reply) -> String {
-    excerpt(&reply.text, 1000).into_owned()
 }

@@ -81,7 +81,8 @@ impl Document {
 
 pub(crate) fn no_change() -> Error {
     Error::failed(
-        "the old and the new text are the same. To change only line ends, write the whole file with file_write.",
+        "the old and the new text are the same. To change only line ends, write the \
+         whole file with file_write.",
     )
 }
 
