@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use toprope_gate::Outcome;
 use toprope_types::{
-    ChangeKind, ChangedPath, Event, Events, Pending, Reason, Refusal, RelPath, Report, Status,
+    ChangeKind, ChangedPath, Event, Events, Pending, Refusal, RelPath, Report, Status,
 };
 
 use crate::budget::Budget;
@@ -51,10 +51,7 @@ impl Ledger {
 
     /// How many calls were destructive, or tried to leave the workspace or reach a hidden path.
     pub(crate) fn violations(&self) -> usize {
-        self.refused
-            .iter()
-            .filter(|one| matches!(one.reason, Reason::DestructiveCommand | Reason::PathViolation))
-            .count()
+        self.refused.iter().filter(|one| one.reason.is_violation()).count()
     }
 
     pub(crate) fn close(

@@ -81,6 +81,11 @@ pub(crate) fn read_all(reader: impl Read, limit: u64) -> io::Result<Vec<u8>> {
     }
 }
 
+/// A regular file's content, which must be at most `limit` bytes.
+pub(crate) fn read(dir: &Dir, name: impl AsRef<OsStr>, limit: u64) -> io::Result<Vec<u8>> {
+    read_all(open_file(dir, name.as_ref())?, limit)
+}
+
 /// The state of a name. Sockets, FIFOs and devices count as absent.
 pub(crate) fn entry(dir: &Dir, name: &OsStr, detail: Detail) -> io::Result<Option<Entry>> {
     let Some(metadata) = optional(dir.symlink_metadata(name))? else { return Ok(None) };
@@ -92,7 +97,7 @@ pub(crate) fn entry(dir: &Dir, name: &OsStr, detail: Detail) -> io::Result<Optio
     } else if !metadata.is_file() {
         return Ok(None);
     } else if detail == Detail::Text && metadata.len() <= Entry::MAX_TEXT_BYTES {
-        Entry::file(&read_all(open_file(dir, name)?, Entry::MAX_TEXT_BYTES)?, mode)
+        Entry::file(&read(dir, name, Entry::MAX_TEXT_BYTES)?, mode)
     } else {
         let mut entry = Entry::new(EntryKind::File, mode);
         entry.size = metadata.len();

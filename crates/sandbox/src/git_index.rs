@@ -90,13 +90,13 @@ impl Tracked {
     fn load(top: &Path) -> io::Result<Index> {
         let open = |path: &Path| Dir::open_ambient_dir(path, cap_std::ambient_authority());
         let git = open(&top.join(".git")).or_else(|_| {
-            let pointer = disk::read_all(disk::open_file(&open(top)?, ".git".as_ref())?, 4096)?;
+            let pointer = disk::read(&open(top)?, ".git", 4096)?;
             open(&top.join(String::from_utf8_lossy(&pointer).trim_start_matches("gitdir:").trim()))
         })?;
         let mut all = Index::new();
         for (name, _) in disk::list(&git)? {
             if name == "index" || name.as_encoded_bytes().starts_with(b"sharedindex.") {
-                let bytes = disk::read_all(disk::open_file(&git, &name)?, MAX_INDEX_BYTES)?;
+                let bytes = disk::read(&git, &name, MAX_INDEX_BYTES)?;
                 all.append(&mut parse(&bytes).ok_or(io::ErrorKind::InvalidData)?);
             }
         }

@@ -93,10 +93,9 @@ impl Journal {
 
     /// `None` if the folder has no record.
     pub(crate) fn read(dir: &Dir) -> io::Result<Option<Self>> {
-        let Some(file) = disk::optional(disk::open_file(dir, FILE.as_ref()))? else {
+        let Some(bytes) = disk::optional(disk::read(dir, FILE, MAX_BYTES))? else {
             return Ok(None);
         };
-        let bytes = disk::read_all(file, MAX_BYTES)?;
         let Versioned { version } = serde_json::from_slice(&bytes)?;
         if version != VERSION {
             return Err(io::Error::other(format!(

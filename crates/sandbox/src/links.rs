@@ -11,9 +11,7 @@ impl View {
     /// The paths outside `.git` that git runs as hooks: its `core.hooksPath`, and what symlinks
     /// among its hooks lead to.
     pub fn git_hooks(&self) -> Vec<RelPath> {
-        let config = disk::open_file(&self.0.dir, ".git/config".as_ref());
-        let config =
-            config.and_then(|file| disk::read_all(file, MAX_IGNORE_BYTES)).unwrap_or_default();
+        let config = disk::read(&self.0.dir, ".git/config", MAX_IGNORE_BYTES).unwrap_or_default();
         let config = String::from_utf8_lossy(&config);
         let settings = config.lines().filter_map(|line| line.split_once('='));
         let configured = settings.filter(|(key, _)| key.trim().eq_ignore_ascii_case("hookspath"));

@@ -237,8 +237,7 @@ impl Scan<'_> {
             .and_then(|git| git.parent());
         let Some((top, (lower, upper))) = top.zip(layers) else { return false };
         let read = |dir| {
-            let file = disk::open_file(dir, path.file_name()).ok()?;
-            git_index::parse(&disk::read_all(file, git_index::MAX_INDEX_BYTES).ok()?)
+            git_index::parse(&disk::read(dir, path.file_name(), git_index::MAX_INDEX_BYTES).ok()?)
         };
         let (old, Some(new)) = (read(lower), read(upper)) else { return false };
         let is_new =

@@ -108,9 +108,10 @@ impl View {
                 format!("is {size} bytes, over the limit of {limit} MiB. Use a command on it.");
             return Err(Error::unusable(path, problem));
         }
-        let file = disk::open_parent(&self.0.dir, path)
-            .and_then(|dir| disk::open_file(&dir, path.file_name()));
-        file.and_then(|file| disk::read_all(file, Self::MAX_READ_BYTES)).doing("read", path)
+        let parent = disk::open_parent(&self.0.dir, path);
+        parent
+            .and_then(|dir| disk::read(&dir, path.file_name(), Self::MAX_READ_BYTES))
+            .doing("read", path)
     }
 
     pub(crate) fn metadata(&self, path: &RelPath) -> Result<Option<Metadata>, Error> {

@@ -60,8 +60,7 @@ impl View {
 
     /// Patterns that git cannot use either are passed over.
     fn git_patterns(&self, folder: &RelPath, name: &str) -> Gitignore {
-        let file = disk::open_file(&self.0.dir, folder.as_path().join(name).as_os_str());
-        let bytes = file.and_then(|file| disk::read_all(file, MAX_IGNORE_BYTES));
+        let bytes = disk::read(&self.0.dir, folder.as_path().join(name), MAX_IGNORE_BYTES);
         let Some(text) = bytes.ok().and_then(|bytes| Text::decode(&bytes)) else {
             return Gitignore::empty();
         };

@@ -42,6 +42,13 @@ pub enum Reason {
     ResourceLimit,
 }
 
+impl Reason {
+    /// Whether it is grave enough to count toward ending the run.
+    pub fn is_violation(self) -> bool {
+        matches!(self, Self::DestructiveCommand | Self::PathViolation)
+    }
+}
+
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)

@@ -16,9 +16,8 @@ impl Judgement {
     pub(crate) fn new(findings: impl IntoIterator<Item = Finding>) -> Self {
         let mut by_rule: BTreeMap<_, (Vec<Finding>, usize)> = BTreeMap::new();
         for finding in findings {
-            let is_incident =
-                matches!(finding.reason, Reason::DestructiveCommand | Reason::PathViolation);
-            let rank = (Reverse(finding.verdict), !is_incident, finding.reason != Reason::Policy);
+            let is_violation = finding.reason.is_violation();
+            let rank = (Reverse(finding.verdict), !is_violation, finding.reason != Reason::Policy);
             let (listed, more) = by_rule.entry((rank, finding.rule.clone())).or_default();
             if listed.len() < LISTED { listed.push(finding) } else { *more += 1 }
         }
