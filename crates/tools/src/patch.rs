@@ -172,9 +172,9 @@ impl Section {
     fn delete(&self, context: &mut Context<'_>, path: &RelPath) -> Result<(), Error> {
         // A symlink has no content that the model could have missed.
         if context.stage.view().size(path).is_ok()
-            && let Some(document) =
-                read_for_change(context, path)?.and_then(|bytes| Document::decode(path, &bytes))
+            && let Some(bytes) = read_for_change(context, path)?
             && !self.hunks.is_empty()
+            && let Some(document) = Document::decode(path, &bytes)
             && !hunk::apply(path, &document.text, &self.hunks)?.trim().is_empty()
         {
             return Err(Error::failed(format!(

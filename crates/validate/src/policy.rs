@@ -104,16 +104,19 @@ impl Policy {
 
     /// Judges what an action really changed.
     pub fn judge(&self, changes: &ChangeSet, origin: &Origin) -> Judgement {
+        if changes.changes().is_empty() {
+            return Judgement::default();
+        }
         let programs =
             origin.command.as_ref().map(|text| inspect_command(text, &self.place).programs);
         let moves = Moves::find(changes);
         let mut findings = deletion::check(changes, &moves);
         for change in changes.leaves() {
-            let by_path = self.paths.check(&change.path, change.class, change.is_folder());
+            let by_path = || self.paths.check(&change.path, change.class, change.is_folder());
             findings.extend(match &programs {
-                None => by_path.or_else(|| paths::off_limits(&change.path, change.class)),
+                None => by_path().or_else(|| paths::off_limits(&change.path, change.class)),
                 Some(_) if change.is_disposable() => None,
-                Some(programs) => by_path.or_else(|| paths::managed(change, changes, programs)),
+                Some(programs) => by_path().or_else(|| paths::managed(change, changes, programs)),
             });
             if change.class == PathClass::Ordinary {
                 findings.extend(paths::risky_addition(change));
