@@ -1,12 +1,12 @@
-//! Levels (which tools a run holds) and capabilities (which effects were approved).
+//! Levels (which tools a run holds), capabilities (which effects were approved) and back ends.
 
 use std::fmt;
 use std::str::FromStr;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Which tools a run holds. Each level includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Level {
@@ -21,7 +21,7 @@ pub enum Level {
 }
 
 /// A kind of effect that someone has to approve. Only [`Capability::FsRead`] goes unattended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Capability {
@@ -41,7 +41,25 @@ pub enum Capability {
     Schedule,
 }
 
-/// A word that names no level or capability.
+/// What isolates a command from the host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Backend {
+    /// The first of the others that works here, and isolates.
+    #[default]
+    Auto,
+    /// Linux namespaces.
+    Namespace,
+    /// Landlock and seccomp, with a snapshot to roll back to.
+    Landlock,
+    /// Docker or Podman.
+    Container,
+    /// Nothing: only the workspace is rolled back.
+    None,
+}
+
+/// A word that names no level, capability or back end.
 #[derive(Debug, thiserror::Error)]
 #[error("`{given}` is not one of {known}")]
 pub struct UnknownName {
@@ -66,6 +84,14 @@ const CAPABILITIES: [(&str, Capability); 7] = [
     ("schedule", Capability::Schedule),
 ];
 
+const BACKENDS: [(&str, Backend); 5] = [
+    ("auto", Backend::Auto),
+    ("namespace", Backend::Namespace),
+    ("landlock", Backend::Landlock),
+    ("container", Backend::Container),
+    ("none", Backend::None),
+];
+
 fn look_up<T: Copy>(table: &[(&str, T)], given: &str) -> Result<T, UnknownName> {
     let found = table.iter().find(|(name, _)| *name == given.trim());
     found.map(|(_, value)| *value).ok_or_else(|| UnknownName {
@@ -74,33 +100,25 @@ fn look_up<T: Copy>(table: &[(&str, T)], given: &str) -> Result<T, UnknownName> 
     })
 }
 
-impl FromStr for Level {
-    type Err = UnknownName;
+macro_rules! named {
+    ($($kind:ty: $table:ident),*) => {$(
+        impl FromStr for $kind {
+            type Err = UnknownName;
 
-    fn from_str(name: &str) -> Result<Self, UnknownName> {
-        look_up(&LEVELS, name)
-    }
+            fn from_str(name: &str) -> Result<Self, UnknownName> {
+                look_up(&$table, name)
+            }
+        }
+
+        impl fmt::Display for $kind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.serialize(f)
+            }
+        }
+    )*};
 }
 
-impl FromStr for Capability {
-    type Err = UnknownName;
-
-    fn from_str(name: &str) -> Result<Self, UnknownName> {
-        look_up(&CAPABILITIES, name)
-    }
-}
-
-impl fmt::Display for Level {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Capability {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
+named!(Level: LEVELS, Capability: CAPABILITIES, Backend: BACKENDS);
 
 #[cfg(test)]
 mod tests {
@@ -110,6 +128,7 @@ mod tests {
     fn names_parse_as_they_print() {
         LEVELS.iter().for_each(|(name, level)| assert_eq!(level.to_string(), *name));
         CAPABILITIES.iter().for_each(|(name, cap)| assert_eq!(cap.to_string(), *name));
+        BACKENDS.iter().for_each(|(name, backend)| assert_eq!(backend.to_string(), *name));
         let error = "root".parse::<Level>().unwrap_err();
         assert_eq!(error.to_string(), "`root` is not one of read, write, execute, system");
     }

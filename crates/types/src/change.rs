@@ -126,6 +126,8 @@ pub struct Change {
     pub leads_out: bool,
     /// Whether it leaves, in scratch, what may be an ordinary file that the same action deleted.
     pub moved_in: bool,
+    /// Whether the content of this lockfile came from git or, if it is deleted, is safe there.
+    pub known_to_git: bool,
 }
 
 impl Change {
@@ -138,6 +140,7 @@ impl Change {
             after,
             leads_out: false,
             moved_in: false,
+            known_to_git: false,
         }
     }
 
@@ -172,9 +175,10 @@ pub struct ChangedPath {
 }
 
 /// All that one action changed, in path order.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct ChangeSet {
     changes: Vec<Change>,
+    in_git: Option<Vec<Change>>,
     workspace_files: Option<usize>,
 }
 
@@ -182,7 +186,18 @@ impl ChangeSet {
     /// A set of these changes.
     pub fn new(mut changes: Vec<Change>) -> Self {
         changes.sort_by(|a, b| a.path.cmp(&b.path));
-        Self { changes, workspace_files: None }
+        Self { changes, in_git: Some(Vec::new()), workspace_files: None }
+    }
+
+    /// Records what [`Self::in_git`] gives.
+    pub fn with_in_git(self, in_git: Option<Vec<Change>>) -> Self {
+        Self { in_git, ..self }
+    }
+
+    /// What the action put into git's index or a commit and not into the working tree, as changes
+    /// from the working tree. `None` if that could not be read.
+    pub fn in_git(&self) -> Option<&[Change]> {
+        self.in_git.as_deref()
     }
 
     /// Records how many ordinary files the workspace held, where that is few enough to matter.
@@ -209,6 +224,9 @@ impl ChangeSet {
     /// Keeps the changes that `keep` accepts.
     pub fn retain(&mut self, keep: impl FnMut(&Change) -> bool) {
         self.changes.retain(keep);
+        if self.changes.iter().all(|change| change.class != PathClass::Git) {
+            self.in_git = Some(Vec::new());
+        }
     }
 
     /// Whether nothing but scratch changed, if anything did.
@@ -240,7 +258,8 @@ impl ChangeSet {
         self.changes.iter().enumerate().filter_map(|(index, change)| {
             let next = self.changes.get(index + 1);
             let holds_next = next.is_some_and(|next| next.path.is_within(&change.path));
-            let implied = change.is_folder() && change.kind() != ChangeKind::Modified && holds_next;
+            let mut modes = change.before.iter().zip(&change.after).map(|(a, b)| (a.mode, b.mode));
+            let implied = change.is_folder() && holds_next && modes.all(|(old, new)| old == new);
             (!implied).then_some(change)
         })
     }

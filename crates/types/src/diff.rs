@@ -26,6 +26,12 @@ impl ChangeSet {
                 _ => diff += &file_diff(change),
             }
         }
+        for change in self.in_git().unwrap_or_default() {
+            diff += &format!("In git only, not in the working tree: {}\n", change.path);
+            if change.after.as_ref().is_some_and(|entry| entry.text.is_some()) {
+                diff += &file_diff(change);
+            }
+        }
         for (folder, count) in summarized {
             diff += &format!("Paths changed in {folder}: {count}\n");
         }

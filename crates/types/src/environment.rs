@@ -24,6 +24,11 @@ impl Environment {
         self.raw(name).map(Path::new).filter(|path| path.is_absolute()).map(Path::to_owned)
     }
 
+    /// Each name with its value.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     /// The user's home folder.
     pub fn home(&self) -> Option<PathBuf> {
         self.path("HOME")

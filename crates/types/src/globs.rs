@@ -1,8 +1,10 @@
 //! Sets of path patterns, as users write them.
 
+use std::path::Path;
+
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use crate::RelPath;
+use crate::{Base, RelPath};
 
 /// Path patterns. `*` stays within a name, `**` crosses folders, and a pattern that matches a
 /// folder covers everything in it.
@@ -62,10 +64,23 @@ impl Globs {
         self.0.is_empty()
     }
 
-    /// Whether a pattern matches `path` or a folder above it.
+    /// Whether a pattern matches `path` or a folder above it. In an added folder that is tried from
+    /// its top and from `/`.
     pub fn covers(&self, path: &RelPath) -> bool {
-        let mut prefixes = path.as_path().ancestors().filter(|p| !p.as_os_str().is_empty());
-        !self.is_empty() && prefixes.any(|prefix| self.0.is_match(prefix))
+        let covers = |path: &Path| {
+            let mut prefixes = path.ancestors().filter(|p| !p.as_os_str().is_empty());
+            !self.is_empty() && prefixes.any(|prefix| self.0.is_match(prefix))
+        };
+        match path.base() {
+            Base::Workspace => covers(path.as_path()),
+            Base::Git(_) => covers(&Path::new(".git").join(path.as_path())),
+            Base::Added(folder) => {
+                let top = folder.strip_prefix("/").unwrap_or(folder);
+                let whole = top.join(path.as_path());
+                let mut inside = whole.ancestors().take_while(|above| above.starts_with(top));
+                covers(path.as_path()) || inside.any(|prefix| self.0.is_match(prefix))
+            }
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use serde::Serialize;
 
-use crate::{Capability, ChangedPath, Finding, Refusal};
+use crate::{Capability, ChangedPath, Finding, Refusal, RelPath};
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -138,6 +138,15 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// The back end that commands ran in; `None` if commands were off.
     pub sandbox: Option<String>,
+    /// The exit code of the command that `exec` ran, if it ran to its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// What a dry run would have changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    /// The paths that an undo left alone, because they have changed since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conflicts: Option<Vec<RelPath>>,
 }
 
 impl Report {
@@ -158,6 +167,9 @@ impl Report {
             pending: Vec::new(),
             warnings: Vec::new(),
             sandbox: None,
+            exit_code: None,
+            diff: None,
+            conflicts: None,
         }
     }
 }
