@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::io::Read;
 
-use cap_std::fs::Dir;
 use toprope_types::{PathClass, RelPath};
 
-use crate::git_index::Tracked;
+use crate::git::Tracked;
+use crate::tree::Tree;
 use crate::{View, disk};
 
 /// Folders that are caches wherever they are.
@@ -37,18 +37,18 @@ pub(crate) struct Classifier<'a> {
     view: &'a View,
     /// A command's upper layer. Its markers count for new folders only, so that a command cannot
     /// make the user's files disposable.
-    upper: Option<&'a Dir>,
+    upper: Option<&'a Tree>,
     folders: HashMap<RelPath, PathClass>,
     tracked: Tracked,
 }
 
 impl<'a> Classifier<'a> {
-    pub(crate) fn new(view: &'a View, upper: Option<&'a Dir>) -> Self {
+    pub(crate) fn new(view: &'a View, upper: Option<&'a Tree>) -> Self {
         Self { view, upper, folders: HashMap::new(), tracked: Tracked::default() }
     }
 
     pub(crate) fn class(&mut self, path: &RelPath, is_folder: bool) -> PathClass {
-        let Some(parent) = path.parent() else { return PathClass::Ordinary };
+        let Some(parent) = path.parent() else { return PathClass::by_name(path) };
         if let Some(known) = self.folders.get(path).filter(|_| is_folder) {
             return *known;
         }
@@ -68,13 +68,13 @@ impl<'a> Classifier<'a> {
     }
 
     fn is_scratch(&mut self, folder: &RelPath, parent: &RelPath, named: PathClass) -> bool {
-        let (lower, name) = (&self.view.0.dir, folder.name());
+        let (lower, name) = (&self.view.0.tree, folder.name());
         let is_cache = CACHES.contains(&&*name)
             || parent.name() == "node_modules" && NODE_CACHES.contains(&&*name);
         if !(named == PathClass::Ordinary || named == PathClass::Dependency && is_cache) {
             return false;
         }
-        let layers = match disk::metadata(lower, folder) {
+        let layers = match lower.metadata(folder) {
             Ok(None) => [Some(lower), self.upper],
             Ok(Some(metadata)) if metadata.is_dir() => [Some(lower), None],
             _ => return false,
@@ -86,7 +86,7 @@ impl<'a> Classifier<'a> {
                 .any(|layer| has_manifest(layer, parent, &name) || has_tag(layer, folder));
         is_marked
             && !self.view.was_ordinary(folder)
-            && !self.tracked.holds_any(&self.view.root().join(folder.as_path()))
+            && !self.tracked.holds_any(&folder.absolute(self.view.root()))
     }
 }
 
@@ -99,18 +99,21 @@ pub(crate) fn may_become_scratch(folder: &RelPath) -> bool {
 /// Whether a change to this file can turn an existing folder into scratch.
 pub(crate) fn may_make_scratch(path: &RelPath) -> bool {
     let name = path.name();
-    path.as_path().ends_with(".git/index")
+    name == "index" && PathClass::by_name(path) == PathClass::Git
         || OUTPUTS.iter().any(|(_, manifests)| manifests.contains(&&*name))
 }
 
-fn has_manifest(layer: &Dir, parent: &RelPath, name: &str) -> bool {
+fn has_manifest(layer: &Tree, parent: &RelPath, name: &str) -> bool {
     let mut manifests =
         OUTPUTS.iter().filter(|(output, _)| *output == name).flat_map(|(_, files)| *files);
-    manifests.any(|file| layer.is_file(parent.as_path().join(file)))
+    manifests
+        .any(|file| layer.top(parent).is_ok_and(|top| top.is_file(parent.as_path().join(file))))
 }
 
-fn has_tag(layer: &Dir, folder: &RelPath) -> bool {
+fn has_tag(layer: &Tree, folder: &RelPath) -> bool {
     let mut start = [0; CACHE_SIGNATURE.len()];
-    let tag = disk::open_file(layer, folder.as_path().join(CACHE_TAG).as_os_str());
+    let tag = layer
+        .top(folder)
+        .and_then(|top| disk::open_file(top, folder.as_path().join(CACHE_TAG).as_os_str()));
     tag.and_then(|mut tag| tag.read_exact(&mut start)).is_ok() && start == *CACHE_SIGNATURE
 }

@@ -2,13 +2,15 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{File, Permissions};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, FileType, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
-use toprope_types::{Digest, Entry, EntryKind, RelPath};
+use cap_std::fs::{
+    Dir, DirBuilder, DirBuilderExt, FileType, MetadataExt, OpenOptions, OpenOptionsExt,
+};
+use toprope_types::{Digest, Entry, EntryKind};
 
 /// Folders nested deeper than this are not followed.
 pub(crate) const MAX_DEPTH: usize = 200;
@@ -40,17 +42,19 @@ pub(crate) fn open_folder(root: &Dir, path: &Path) -> io::Result<Dir> {
     })
 }
 
-pub(crate) fn open_parent(root: &Dir, path: &RelPath) -> io::Result<Dir> {
-    open_folder(root, path.as_path().parent().unwrap_or(Path::new("")))
+/// Opens a private folder, making it if it is not there.
+pub(crate) fn ensure_folder(dir: &Dir, name: impl AsRef<Path>) -> io::Result<Dir> {
+    dir.open_dir_nofollow(&name).or_else(|_| {
+        tolerate(
+            dir.create_dir_with(&name, DirBuilder::new().mode(0o700)),
+            ErrorKind::AlreadyExists,
+        )?;
+        dir.open_dir_nofollow(name)
+    })
 }
 
-pub(crate) fn metadata(root: &Dir, path: &RelPath) -> io::Result<Option<Metadata>> {
-    match path.is_root() {
-        true => root.dir_metadata().map(Some),
-        false => {
-            optional(open_parent(root, path).and_then(|dir| dir.symlink_metadata(path.file_name())))
-        }
-    }
+pub(crate) fn tolerate(result: io::Result<()>, harmless: ErrorKind) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == harmless { Ok(()) } else { Err(error) })
 }
 
 /// A folder's contents in name order.
@@ -108,18 +112,36 @@ pub(crate) fn entry(dir: &Dir, name: &OsStr, detail: Detail) -> io::Result<Optio
     }))
 }
 
-pub(crate) fn entry_at(root: &Dir, path: &RelPath, detail: Detail) -> io::Result<Option<Entry>> {
-    let Some(parent) = optional(open_parent(root, path))? else { return Ok(None) };
-    entry(&parent, path.file_name(), detail)
-}
-
 /// Creates a file whose mode is `mode` less the umask.
 pub(crate) fn create(dir: &Dir, name: impl AsRef<Path>, mode: u32) -> io::Result<File> {
     Ok(dir.open_with(name, OpenOptions::new().write(true).create_new(true).mode(mode))?.into_std())
 }
 
+/// Creates or replaces a file in one step, and gives it back open.
+pub(crate) fn replace(
+    dir: &Dir,
+    name: impl AsRef<Path>,
+    bytes: &[u8],
+    mode: u32,
+) -> io::Result<File> {
+    let temporary = format!(".toprope-{}.tmp", crate::state::new_id());
+    let written = create(dir, &temporary, mode).and_then(|mut file| {
+        file.write_all(bytes)?;
+        dir.rename(&temporary, dir, name).map(|()| file)
+    });
+    written.inspect_err(|_| _ = dir.remove_file(&temporary))
+}
+
 pub(crate) fn set_mode(dir: &Dir, name: &OsStr, mode: u32) -> io::Result<()> {
     dir.set_permissions(name, cap_std::fs::Permissions::from_std(Permissions::from_mode(mode)))
+}
+
+/// Sets the mode of a folder that may not even be searched.
+pub(crate) fn set_own_mode(dir: &Dir, mode: u32) -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+    let (handle, mode) =
+        (format!("/proc/self/fd/{}", dir.as_raw_fd()), rustix::fs::Mode::from_raw_mode(mode as _));
+    Ok(rustix::fs::fchmod(dir, mode).or_else(|_| rustix::fs::chmod(handle, mode))?)
 }
 
 /// Gives `file` the mode and, where that is allowed, the owner of another.
@@ -133,19 +155,23 @@ pub(crate) fn adopt(file: &File, mode: u32, (uid, gid): (u32, u32)) -> io::Resul
     file.set_permissions(Permissions::from_mode(mode))
 }
 
-/// Copies a file with its mode, owner and time. `to` appears whole or not at all.
-pub(crate) fn copy(from: (&Dir, &OsStr), to: (&Dir, &OsStr), temporary: &str) -> io::Result<()> {
+/// Copies a file with its mode, owner and time, to a name that is free.
+pub(crate) fn duplicate(from: (&Dir, &OsStr), to: (&Dir, &OsStr)) -> io::Result<File> {
     use std::os::unix::fs::MetadataExt;
     let mut source = open_file(from.0, from.1)?;
-    let metadata = source.metadata()?;
-    let copied = create(to.0, temporary, 0o600).and_then(|mut copy| {
-        io::copy(&mut source, &mut copy)?;
-        adopt(&copy, metadata.mode() & 0o777, (metadata.uid(), metadata.gid()))?;
+    let (metadata, mut copy) = (source.metadata()?, create(to.0, to.1, 0o600)?);
+    let copied = io::copy(&mut source, &mut copy).and_then(|_| {
         copy.set_modified(metadata.modified()?)?;
-        copy.sync_all()?;
-        to.0.rename(temporary, to.0, to.1)
+        adopt(&copy, metadata.mode() & 0o777, (metadata.uid(), metadata.gid()))
     });
-    copied.inspect_err(|_| _ = to.0.remove_file(temporary))
+    copied.map(|()| copy).inspect_err(|_| _ = to.0.remove_file(to.1))
+}
+
+/// The same, durably and over any file. `to` appears whole or not at all.
+pub(crate) fn copy(from: (&Dir, &OsStr), to: (&Dir, &OsStr), temporary: &str) -> io::Result<()> {
+    let copied = duplicate(from, (to.0, temporary.as_ref()))?.sync_all();
+    let renamed = copied.and_then(|()| to.0.rename(temporary, to.0, to.1));
+    renamed.inspect_err(|_| _ = to.0.remove_file(temporary))
 }
 
 /// Moves a file by rename or, across file systems, by [`copy`].
@@ -178,6 +204,15 @@ pub(crate) fn remove_tree(dir: &Dir, name: &OsStr) -> io::Result<()> {
     }
     dir.remove_dir_all(name)
         .or_else(|_| unlock(dir, name, 0).and_then(|()| dir.remove_dir_all(name)))
+}
+
+/// The bytes in the files below a folder.
+pub(crate) fn size_of_tree(dir: &Dir, depth: usize) -> u64 {
+    let size = |(name, kind): (OsString, FileType)| match kind.is_dir() && depth < MAX_DEPTH {
+        true => dir.open_dir_nofollow(name).map_or(0, |inner| size_of_tree(&inner, depth + 1)),
+        false => dir.symlink_metadata(name).map_or(0, |metadata| metadata.len()),
+    };
+    list(dir).unwrap_or_default().into_iter().map(size).fold(0, u64::saturating_add)
 }
 
 /// Whether two states are both absent, or alike in kind, mode and content.

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io;
 
-use toprope_types::RelPath;
+use toprope_types::{Finding, RelPath};
 
 /// A refusal or a failure. Whichever it is, the workspace is as it was.
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +34,14 @@ pub enum Error {
         "{0} was changed by someone else meanwhile, so nothing was applied. Read it and try again."
     )]
     Conflict(RelPath),
+    /// A command changed more than its limits allow.
+    #[error("{}", .0.message)]
+    Limit(Finding),
+    /// Another run is changing the workspace.
+    #[error(
+        "another run is changing the workspace, or has a command at work in it. Try again later."
+    )]
+    Busy,
     /// The operating system refused.
     #[error("cannot {action}: {cause}")]
     Io {

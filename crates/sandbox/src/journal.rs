@@ -1,5 +1,6 @@
 //! The stored form of a landing: `record.json`, beside the files that the landing replaced.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStringExt;
@@ -7,11 +8,12 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
-use toprope_types::{Change, Digest, Entry, EntryKind, RelPath};
+use toprope_types::{Base, Change, Digest, Entry, EntryKind, RelPath};
 
 use crate::disk;
 
 const FILE: &str = "record.json";
+const GIT_FILE: &str = "git.json";
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 512 << 20;
 
@@ -30,6 +32,15 @@ struct Versioned {
     version: u32,
 }
 
+/// The part of a record that says whose it is.
+#[derive(Deserialize)]
+pub(crate) struct Head {
+    pub(crate) run_id: String,
+}
+
+/// By `.git`, as it displays: its fingerprint before the landing and after.
+pub(crate) type GitStates = BTreeMap<String, (String, String)>;
+
 #[derive(Serialize, Deserialize)]
 struct Record {
     version: u32,
@@ -41,6 +52,8 @@ struct Record {
 
 #[derive(Serialize, Deserialize)]
 struct StoredChange {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    outside: Option<StoredBase>,
     path: Name,
     before: Option<StoredEntry>,
     after: Option<StoredEntry>,
@@ -52,6 +65,13 @@ enum StoredEntry {
     File { mode: u32, size: u64, blake3: String },
     Folder { mode: u32 },
     Symlink { target: Name },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum StoredBase {
+    Git(Name),
+    Added(Name),
 }
 
 /// A path as a string or, where it is not UTF-8, as an array of bytes.
@@ -72,6 +92,10 @@ impl Journal {
         changes: &[&Change],
     ) -> io::Result<()> {
         let stored = |change: &&Change| StoredChange {
+            outside: match change.path.base() {
+                Base::Git(folder) => Some(StoredBase::Git((&**folder).into())),
+                base => base.outside().map(|folder| StoredBase::Added(folder.into())),
+            },
             path: change.path.as_path().into(),
             before: change.before.as_ref().map(StoredEntry::from),
             after: change.after.as_ref().map(StoredEntry::from),
@@ -104,12 +128,31 @@ impl Journal {
         }
         let record: Record = serde_json::from_slice(&bytes)?;
         let change = |stored: StoredChange| {
-            let path = RelPath::new(PathBuf::from(stored.path)).map_err(io::Error::other)?;
+            let top = RelPath::top(match stored.outside {
+                None => Base::Workspace,
+                Some(StoredBase::Git(folder)) => Base::Git(PathBuf::from(folder).into()),
+                Some(StoredBase::Added(folder)) => Base::Added(PathBuf::from(folder).into()),
+            });
+            let path = top.join(PathBuf::from(stored.path)).map_err(io::Error::other)?;
             Ok(Change::new(path, stored.before.map(Entry::from), stored.after.map(Entry::from)))
         };
         let changes = record.changes.into_iter().map(change).collect::<io::Result<_>>()?;
         Ok(Some(Self { id: record.id, changes }))
     }
+}
+
+/// Whatever its version.
+pub(crate) fn read_head(dir: &Dir) -> io::Result<Head> {
+    Ok(serde_json::from_slice(&disk::read(dir, FILE, MAX_BYTES)?)?)
+}
+
+pub(crate) fn write_git_states(dir: &Dir, states: &GitStates) -> io::Result<()> {
+    disk::replace(dir, GIT_FILE, &serde_json::to_vec(states)?, 0o600)?.sync_all()
+}
+
+pub(crate) fn read_git_states(dir: &Dir) -> io::Result<GitStates> {
+    let bytes = disk::optional(disk::read(dir, GIT_FILE, MAX_BYTES))?;
+    Ok(bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose()?.unwrap_or_default())
 }
 
 impl From<&Path> for Name {

@@ -1,8 +1,7 @@
 //! A workspace whose changes are transactions.
 //!
 //! - A [`View`] reads the workspace through a directory handle, and cannot leave it.
-//! - A [`Stage`] collects changes, from writes or from a command's overlay, and touches no file of
-//!   the workspace. It seals into a [`Proposal`].
+//! - A [`Stage`] collects changes, from writes or from a command's [`Site`]. It seals into a [`Proposal`].
 //! - A [`Workspace`] lands a proposal whole, under a journal that becomes its undo record.
 //!
 //! ```
@@ -20,32 +19,43 @@
 //! workspace.land(&proposal, "my-run")?;
 //! assert_eq!(workspace.view().read(&path)?, b"water the plants\n");
 //!
-//! workspace.land(&workspace.reversal(proposal.id())?, "my-run")?;
+//! workspace.land(&workspace.reversal("my-run", None)?.proposal, "my-undo")?;
 //! assert!(workspace.view().read(&path).is_err());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 #![forbid(unsafe_code)]
 
+mod census;
 mod classify;
 mod disk;
 mod error;
-mod git_index;
+mod git;
+mod hidden;
+mod history;
 mod journal;
 mod landing;
 mod links;
-mod overlay;
+mod mirror;
 mod proposal;
+mod reach;
 mod resolve;
+mod site;
 mod stage;
+mod stamp;
 mod state;
+mod tree;
+mod undo;
 mod view;
 mod walk;
 mod workspace;
 
 pub use error::Error;
-pub use overlay::Overlay;
+pub use history::PastRun;
 pub use proposal::Proposal;
+pub use reach::Reach;
+pub use site::{Folder, Site, Staging};
 pub use stage::Stage;
+pub use undo::Reversal;
 pub use view::View;
 pub use workspace::Workspace;

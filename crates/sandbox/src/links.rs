@@ -2,16 +2,18 @@
 
 use std::path::Path;
 
-use toprope_types::RelPath;
+use toprope_types::{Base, RelPath};
 
 use crate::view::MAX_IGNORE_BYTES;
-use crate::{View, disk};
+use crate::{View, disk, git};
 
 impl View {
     /// The paths outside `.git` that git runs as hooks: its `core.hooksPath`, and what symlinks
     /// among its hooks lead to.
     pub fn git_hooks(&self) -> Vec<RelPath> {
-        let config = disk::read(&self.0.dir, ".git/config", MAX_IGNORE_BYTES).unwrap_or_default();
+        let configs = self.0.tree.tops().filter(|(top, _)| !matches!(top.base(), Base::Added(_)));
+        let read = |(top, _)| self.0.tree.read(&git::config_in(&top)?, MAX_IGNORE_BYTES).ok();
+        let config = configs.filter_map(read).collect::<Vec<_>>().join(&b'\n');
         let config = String::from_utf8_lossy(&config);
         let settings = config.lines().filter_map(|line| line.split_once('='));
         let configured = settings.filter(|(key, _)| key.trim().eq_ignore_ascii_case("hookspath"));
@@ -22,8 +24,7 @@ impl View {
         let mut hooks = Vec::new();
         for folder in folders.chain([".git/hooks"]).map(Path::new) {
             let real = self.real_path(folder);
-            let dir =
-                real.as_ref().and_then(|real| disk::open_folder(&self.0.dir, real.as_path()).ok());
+            let dir = real.as_ref().and_then(|real| self.0.tree.folder(real).ok());
             let entries = dir.and_then(|dir| disk::list(&dir).ok()).unwrap_or_default();
             let links = entries.into_iter().filter(|(_, kind)| kind.is_symlink());
             hooks.extend(links.filter_map(|(name, _)| self.real_path(&folder.join(name))));
@@ -35,7 +36,11 @@ impl View {
 
     /// What the hidden symlinks at the top of the workspace, such as `.env`, lead to.
     pub(crate) fn targets_of_hidden_links(&self) -> Vec<RelPath> {
-        let links = disk::list(&self.0.dir)
+        let links = self
+            .0
+            .tree
+            .top(&RelPath::root())
+            .and_then(disk::list)
             .unwrap_or_default()
             .into_iter()
             .filter(|(_, kind)| kind.is_symlink());
@@ -49,8 +54,7 @@ impl View {
 
     /// Where an existing path really is, if that is in the workspace. Nothing is opened by it.
     #[expect(clippy::disallowed_methods, reason = "files: the link may be hidden, or lie in .git")]
-    fn real_path(&self, path: &Path) -> Option<RelPath> {
-        RelPath::new(self.root().join(path).canonicalize().ok()?.strip_prefix(self.root()).ok()?)
-            .ok()
+    pub(crate) fn real_path(&self, path: &Path) -> Option<RelPath> {
+        self.locate(&self.root().join(path).canonicalize().ok()?)
     }
 }

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use cap_std::fs::Dir;
 use toprope_types::{Change, ChangeSet, RelPath};
 
+use crate::mirror::Kept;
 use crate::state::{Lease, new_id};
+use crate::tree::Tree;
 
 /// A change set with the hashes that it was based on and its new contents, ready to be judged.
 ///
@@ -18,6 +20,9 @@ pub struct Proposal {
     pub(crate) contents: Contents,
     /// Paths that someone else changed while the command ran.
     pub(crate) stale: BTreeSet<RelPath>,
+    /// What was rolled back to make it. It is let go only if all of that lands.
+    pub(crate) kept: Option<Kept>,
+    pub(crate) is_whole: bool,
 }
 
 /// Where the new content of each file is.
@@ -26,14 +31,14 @@ pub(crate) enum Contents {
     /// What file tools wrote.
     Memory(BTreeMap<RelPath, Vec<u8>>),
     /// What a command wrote, at the same paths in its upper layer.
-    Upper { dir: Dir, _lease: Lease },
+    Upper { tree: Tree, _lease: Lease },
     /// What an undo record saved, under these names.
     Saved { dir: Dir, names: BTreeMap<RelPath, PathBuf> },
 }
 
 impl Proposal {
     pub(crate) fn new(changes: ChangeSet, contents: Contents) -> Self {
-        Self { id: new_id(), changes, contents, stale: BTreeSet::new() }
+        Self { id: new_id(), changes, contents, stale: BTreeSet::new(), kept: None, is_whole: true }
     }
 
     /// Names this proposal, and its undo record once it has landed.
@@ -47,7 +52,11 @@ impl Proposal {
     }
 
     /// Keeps only the changes that `keep` accepts.
-    pub fn retain(&mut self, keep: impl FnMut(&Change) -> bool) {
-        self.changes.retain(keep);
+    pub fn retain(&mut self, mut keep: impl FnMut(&Change) -> bool) {
+        self.changes.retain(|change| {
+            let stays = keep(change);
+            self.is_whole &= stays || change.is_disposable();
+            stays
+        });
     }
 }

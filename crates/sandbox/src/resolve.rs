@@ -15,8 +15,8 @@ const MAX_PATH_BYTES: usize = 4096;
 impl View {
     /// The place that `given` leads to, which need not exist yet.
     ///
-    /// `given` is relative to the root, or absolute and inside it. Symlinks are followed, and every
-    /// step must stay inside the root and off hidden paths and `.git`. A name that is not there is
+    /// `given` is relative to the root, or absolute. Symlinks are followed, and every step must stay
+    /// inside the root or an added folder, and off hidden paths and `.git`. A name that is not there is
     /// taken for the one entry that differs from it only in Unicode form or kind of space.
     pub fn resolve(&self, given: &str) -> Result<RelPath, Error> {
         self.follow(given, true)
@@ -38,10 +38,24 @@ impl View {
         } else if given == "~" || given.starts_with("~/") {
             return Err(outside());
         }
-        let mut pending = self.steps(Path::new(given)).ok_or_else(outside)?;
         let (mut current, mut links) = (RelPath::root(), 0);
+        let mut pending = self.steps(Path::new(given), &mut current).ok_or_else(outside)?;
         while let Some(name) = pending.pop() {
-            if name == ".." {
+            if name == ".." && current.is_root() {
+                // The way may lead on into an added folder.
+                let above = current.absolute(self.root());
+                let mut onward = above.parent().ok_or_else(outside)?.to_owned();
+                while pending.pop_if(|name| name == "..").is_some() {
+                    onward.pop();
+                }
+                onward.extend(pending.iter().rev());
+                let from = current.clone();
+                pending = self
+                    .steps(&onward, &mut current)
+                    .filter(|_| current != from)
+                    .ok_or_else(outside)?;
+                continue;
+            } else if name == ".." {
                 current = current.parent().ok_or_else(outside)?;
                 continue;
             }
@@ -60,35 +74,35 @@ impl View {
             if links > MAX_LINKS {
                 return Err(Error::unusable(next, "is a loop of symlinks. Name a real file."));
             }
-            let target = self.0.dir.read_link_contents(next.as_path()).doing("follow", &next)?;
-            pending.extend(self.steps(&target).ok_or_else(outside)?);
-            if target.is_absolute() {
-                current = RelPath::root();
-            }
+            let target =
+                self.0.tree.parent(&next).and_then(|dir| dir.read_link_contents(next.file_name()));
+            pending.extend(
+                self.steps(&target.doing("follow", &next)?, &mut current).ok_or_else(outside)?,
+            );
         }
         Ok(current)
     }
 
-    /// A path's names, last first; `None` for an absolute path outside the root.
-    fn steps(&self, path: &Path) -> Option<Vec<OsString>> {
-        let relative = match path.is_absolute() {
-            true => path
-                .strip_prefix(&self.0.path)
-                .or_else(|_| path.strip_prefix(&self.0.alias))
-                .ok()?,
-            false => path,
-        };
+    /// A path's names, last first. An absolute one moves `start` to the top folder that it lies in,
+    /// and gives `None` if there is none.
+    fn steps(&self, path: &Path, start: &mut RelPath) -> Option<Vec<OsString>> {
+        let mut relative = path;
+        if path.is_absolute() {
+            let mut tops = self.0.spellings.iter();
+            (relative, *start) = tops
+                .find_map(|(spelled, top)| Some((path.strip_prefix(spelled).ok()?, top.clone())))?;
+        }
         let names = relative.components().rev().filter(|step| *step != Component::CurDir);
         Some(names.map(|step| step.as_os_str().to_owned()).collect())
     }
 
     /// Whether a symlink at `link` with this target would leave the workspace.
     pub(crate) fn leads_out(&self, link: &RelPath, target: &Path) -> bool {
-        let Some(steps) = self.steps(target) else { return true };
+        let Some(steps) = self.steps(target, &mut RelPath::root()) else { return true };
         // After a name, which may be another new link, `..` could go anywhere.
         let climbs_later =
             steps.iter().rev().skip_while(|name| *name == "..").any(|name| name == "..");
-        let from_root = link.parent().unwrap_or_default().as_path().join(target);
+        let from_root = link.parent().unwrap_or_default().absolute(self.root()).join(target);
         climbs_later || matches!(self.resolve(&from_root.to_string_lossy()), Err(Error::Outside(_)))
     }
 
@@ -102,8 +116,7 @@ impl View {
         if is_plain || self.metadata(&exact)?.is_some() {
             return Ok(exact);
         }
-        let entries =
-            disk::open_folder(&self.0.dir, folder.as_path()).and_then(|dir| disk::list(&dir));
+        let entries = self.0.tree.folder(folder).and_then(|dir| disk::list(&dir));
         let entries = disk::optional(entries).doing("list", folder)?.unwrap_or_default();
         let wanted = fold(name);
         let alike: Vec<_> =

@@ -1,17 +1,15 @@
 //! Where a tool works: the workspace as it would be after the tool's changes.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use cap_std::fs::MetadataExt;
-use toprope_types::{Change, ChangeSet, Entry, EntryKind, PathClass, RelPath};
+use toprope_types::{Change, ChangeSet, CommandLimits, Entry, EntryKind, PathClass, RelPath};
 
 use crate::disk::{self, Detail};
 use crate::error::Doing;
-use crate::overlay::Layers;
 use crate::proposal::Contents;
-use crate::state::State;
-use crate::{Error, Overlay, Proposal, View};
+use crate::site::Layers;
+use crate::{Error, Proposal, Site, Staging, View};
 
 /// Counting stops here: in a larger workspace, deleting half is a mass deletion by number alone.
 const MAX_COUNTED: usize = 200;
@@ -21,7 +19,6 @@ const MAX_COUNTED: usize = 200;
 #[derive(Debug)]
 pub struct Stage {
     view: View,
-    state: Arc<State>,
     /// What each path held when the stage first looked at it.
     bases: BTreeMap<RelPath, Option<Entry>>,
     /// Each path's new mode and content; `None` once removed.
@@ -30,8 +27,8 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub(crate) fn new(view: View, state: Arc<State>) -> Self {
-        Self { view, state, bases: BTreeMap::new(), files: BTreeMap::new(), layers: None }
+    pub(crate) fn new(view: View) -> Self {
+        Self { view, bases: BTreeMap::new(), files: BTreeMap::new(), layers: None }
     }
 
     /// The workspace without this stage's changes.
@@ -143,7 +140,8 @@ impl Stage {
             _ => return Err(Error::Managed(path.clone())),
         }
         if !self.bases.contains_key(path) {
-            let base = disk::entry_at(&self.view.0.dir, path, Detail::Text).doing("read", path)?;
+            self.view.metadata(path)?;
+            let base = self.view.0.tree.entry(path, Detail::Text).doing("read", path)?;
             self.bases.insert(path.clone(), base);
         }
         Ok(match self.files.get(path) {
@@ -152,15 +150,24 @@ impl Stage {
         })
     }
 
-    /// The folders from which a command's view of the workspace is mounted. What the command
-    /// leaves in the upper one becomes this stage's changes.
-    pub fn overlay(&mut self) -> Result<Overlay, Error> {
-        let layers = match &mut self.layers {
-            _ if !self.files.is_empty() => return Err(mixed_use()),
-            Some(layers) => layers,
-            unset => unset.insert(Layers::new(&self.view, self.state.lease()?)?),
-        };
-        layers.overlay(&self.view, self.state.tmp()?)
+    /// Sets the stage up for one command, in place of any earlier set-up. What the command leaves
+    /// at the site becomes this stage's changes, if it stays within `limits`.
+    ///
+    /// [`Staging::InPlace`] takes the workspace's lock, and gives [`Error::Busy`] rather than wait.
+    pub fn site(&mut self, staging: Staging, limits: CommandLimits) -> Result<Site, Error> {
+        if !self.files.is_empty() {
+            return Err(mixed_use());
+        }
+        self.layers = None;
+        let (layers, site) = Layers::new(&self.view, staging, limits)?;
+        self.layers = Some(layers);
+        Ok(site)
+    }
+
+    /// A folder that the user may change and that has another owner or group. In a user namespace
+    /// an overlay cannot change it.
+    pub fn shared_folder(&self) -> Option<RelPath> {
+        self.view.hidden().census.shared_folder().cloned()
     }
 
     /// Ends the work, and compares the result with the workspace.
@@ -170,9 +177,14 @@ impl Stage {
             None => self.seal_files(),
         };
         let takes_away = |c: &Change| c.class == PathClass::Ordinary && c.before.is_some();
-        if proposal.changes.changes().iter().filter(|change| takes_away(change)).nth(1).is_some() {
-            proposal.changes =
-                proposal.changes.with_workspace_files(self.view.count_ordinary(MAX_COUNTED));
+        let taken = proposal.changes.changes().iter().filter(|change| takes_away(change));
+        let mut tops: Vec<_> =
+            taken.map(|change| RelPath::top(change.path.base().clone())).collect();
+        if tops.len() > 1 {
+            tops.dedup();
+            let files =
+                tops.iter().filter_map(|top| self.view.count_ordinary(top, MAX_COUNTED)).min();
+            proposal.changes = proposal.changes.with_workspace_files(files);
         }
         Ok(proposal)
     }

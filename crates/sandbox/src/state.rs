@@ -1,51 +1,57 @@
-//! One workspace's folder in toprope's state: its lock, its stages and its undo records.
-//!
-//! ```text
-//! workspaces/KEY/lock       held while a change lands
-//! workspaces/KEY/stages/ID  a command's layers, or a run's /tmp; removed with its owner
-//! workspaces/KEY/landing    the record of the change that is landing now
-//! workspaces/KEY/undo/ID    the record of a change that landed
-//! ```
+//! One workspace's folder in toprope's state. `docs/architecture.md` lists what it holds.
 
 use std::fs::{DirBuilder, File, TryLockError};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use cap_std::fs::{Dir, OpenOptions};
 use toprope_types::Digest;
 
 use crate::error::Doing;
+use crate::tree::Tree;
 use crate::{Error, disk};
 
 pub(crate) const LANDING: &str = "landing";
 pub(crate) const UNDO: &str = "undo";
-const STAGES: &str = "stages";
-const LOCK: &str = "lock";
+pub(crate) const SNAPSHOT: &str = "snapshot";
+pub(crate) const ROLLED_BACK: &str = "rolled-back";
+pub(crate) const LOCK: &str = "lock";
+pub(crate) const STAGES: &str = "stages";
 const MAX_LOCK_WAIT: Duration = Duration::from_secs(60);
 
 /// Nothing is created until it is needed.
 #[derive(Debug)]
 pub(crate) struct State {
     path: PathBuf,
-    tmp: Mutex<Option<Lease>>,
+    run: Mutex<Option<Arc<RunFolders>>>,
+    notices: Mutex<Vec<String>>,
 }
 
 /// The state folder, with the right to change the workspace.
+#[derive(Debug)]
 pub(crate) struct Locked {
     pub(crate) dir: Dir,
-    _lock: File,
+    _locks: Vec<File>,
 }
 
-/// A folder that is removed when this is dropped or, after a crash, by the next run.
+/// A folder that is one holder's at a time.
 #[derive(Debug)]
 pub(crate) struct Lease {
     pub(crate) dir: Dir,
     pub(crate) path: PathBuf,
-    stages: Dir,
+    /// Where to remove it from when this is dropped. After a crash the next run does that.
+    stages: Option<Dir>,
     _lock: File,
+}
+
+/// What all commands of a run share.
+#[derive(Debug)]
+pub(crate) struct RunFolders {
+    pub(crate) own: Lease,
+    pub(crate) caches: Lease,
 }
 
 pub(crate) fn new_id() -> String {
@@ -65,88 +71,155 @@ pub(crate) fn real_path(path: &Path) -> io::Result<PathBuf> {
 impl State {
     pub(crate) fn new(state_dir: &Path, root: &Path) -> Self {
         let key = format!("{:.16}", Digest::of(root.as_os_str().as_encoded_bytes()));
-        Self { path: state_dir.join("workspaces").join(key), tmp: Mutex::new(None) }
+        Self {
+            path: state_dir.join("workspaces").join(key),
+            run: Mutex::default(),
+            notices: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Leaves a message for the user.
+    pub(crate) fn notify(&self, notice: String) {
+        self.notices.lock().unwrap_or_else(PoisonError::into_inner).push(notice);
+    }
+
+    pub(crate) fn take_notices(&self) -> Vec<String> {
+        std::mem::take(&mut self.notices.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     #[expect(clippy::disallowed_methods, reason = "files: the state folder")]
-    pub(crate) fn exists(&self) -> bool {
-        self.path.exists()
+    pub(crate) fn open(&self) -> io::Result<Dir> {
+        Dir::open_ambient_dir(&self.path, cap_std::ambient_authority())
+    }
+
+    /// The folder that holds this one and those of all other workspaces.
+    pub(crate) fn siblings(&self) -> io::Result<Dir> {
+        self.open()?.open_parent_dir(cap_std::ambient_authority())
     }
 
     #[expect(clippy::disallowed_methods, reason = "files: the state folder")]
-    pub(crate) fn lock(&self) -> Result<Locked, Error> {
-        let lock = || {
+    fn create(&self) -> io::Result<Dir> {
+        self.open().or_else(|_| {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.path)?;
-            let dir = Dir::open_ambient_dir(&self.path, cap_std::ambient_authority())?;
-            let lock = open_lock(&dir)?;
-            let deadline = Instant::now() + MAX_LOCK_WAIT;
-            while let Err(error) = lock.try_lock() {
-                match error {
-                    TryLockError::Error(error) => return Err(error),
-                    _ if Instant::now() > deadline => {
-                        return Err(io::Error::other("another run holds its lock"));
-                    }
-                    _ => std::thread::sleep(Duration::from_millis(5)),
-                }
+            self.open().and_then(|dir| open_lock(&dir).map(|_| dir))
+        })
+    }
+
+    /// [`Error::Busy`] if another run holds it. The user's folders are locked too, which keeps out
+    /// runs with another state folder, and those that reach them from another workspace.
+    pub(crate) fn try_lock(&self, tree: &Tree) -> Result<Locked, Error> {
+        let lock = || {
+            let dir = self.create()?;
+            let own = open_lock(&dir)?;
+            match own.try_lock() {
+                Err(TryLockError::WouldBlock) => return Ok(None),
+                locked => locked?,
             }
-            dir.create_dir_all(STAGES)?;
-            dir.create_dir_all(UNDO)?;
-            Ok(Locked { dir, _lock: lock })
+            let mut locks = vec![own];
+            for top in
+                tree.tops().filter_map(|(_, top)| top.open(".").ok()).map(|top| top.into_std())
+            {
+                // Some network file systems cannot lock a folder.
+                if let Err(TryLockError::WouldBlock) = top.try_lock() {
+                    return Ok(None);
+                }
+                locks.push(top);
+            }
+            Ok(Some(Locked { dir, _locks: locks }))
         };
-        lock().doing("use the state folder", self.path.display())
+        lock().doing("use the state folder", self.path.display())?.ok_or(Error::Busy)
     }
 
+    pub(crate) fn lock(&self, tree: &Tree) -> Result<Locked, Error> {
+        let deadline = Instant::now() + MAX_LOCK_WAIT;
+        loop {
+            match self.try_lock(tree) {
+                Err(Error::Busy) if Instant::now() < deadline => {
+                    std::thread::sleep(Duration::from_millis(5))
+                }
+                locked => return locked,
+            }
+        }
+    }
+
+    /// A new folder, which goes with its holder.
     pub(crate) fn lease(&self) -> Result<Lease, Error> {
-        // The lock keeps a sweep from seeing the folder before it is claimed.
-        let (locked, id) = (self.lock()?, new_id());
-        let path = self.path.join(STAGES).join(&id);
         let claim = || {
-            let stages = locked.dir.open_dir(STAGES)?;
-            stages.create_dir(&id)?;
-            let dir = stages.open_dir(&id)?;
-            let lock = open_lock(&dir)?;
-            lock.try_lock()?;
-            Ok(Lease { dir, path: path.clone(), stages, _lock: lock })
+            let stages = disk::ensure_folder(&self.create()?, STAGES)?;
+            // Keeps a sweep from seeing the folder before it is claimed. A sweep holds this briefly.
+            let guard = stages.open(".")?.into_std();
+            _ = guard.lock_shared();
+            let mut lease =
+                self.claim(&stages, STAGES, &new_id())?.ok_or(io::ErrorKind::WouldBlock)?;
+            lease.stages = Some(stages);
+            Ok(lease)
         };
-        claim().doing("create", path.display())
+        claim().doing("create a stage in", self.path.display())
     }
 
-    /// A folder that lasts as long as this value.
-    pub(crate) fn tmp(&self) -> Result<PathBuf, Error> {
-        let mut tmp = self.tmp.lock().unwrap_or_else(PoisonError::into_inner);
-        let lease = match &mut *tmp {
-            Some(lease) => lease,
-            unset => unset.insert(self.lease()?),
-        };
-        lease.dir.create_dir_all("tmp").doing("create a folder in", lease.path.display())?;
-        Ok(lease.path.join("tmp"))
+    /// The first free one of the lasting folders in `kind`. Runs at once each get their own.
+    pub(crate) fn slot(&self, kind: &str) -> io::Result<Lease> {
+        let slots = disk::ensure_folder(&self.create()?, kind)?;
+        let mut free = (0..u16::MAX)
+            .filter_map(|number| self.claim(&slots, kind, &number.to_string()).transpose());
+        free.next().unwrap_or(Err(io::ErrorKind::WouldBlock.into()))
+    }
+
+    fn claim(&self, parent: &Dir, kind: &str, name: &str) -> io::Result<Option<Lease>> {
+        let dir = disk::ensure_folder(parent, name)?;
+        let lock = open_lock(&dir)?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            locked => locked?,
+        }
+        Ok(Some(Lease { dir, path: self.path.join(kind).join(name), stages: None, _lock: lock }))
+    }
+
+    /// The folders that are held as long as this value.
+    pub(crate) fn run_folders(&self) -> Result<Arc<RunFolders>, Error> {
+        let mut run = self.run.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(Arc::clone(match &mut *run {
+            Some(folders) => folders,
+            unset => {
+                let caches = self.slot("caches").doing("use the caches in", self.path.display())?;
+                unset.insert(RunFolders { own: self.lease()?, caches }.into())
+            }
+        }))
     }
 }
 
-impl Locked {
-    /// Removes the stages of runs that died.
-    pub(crate) fn sweep(&self) -> io::Result<()> {
-        let stages = self.dir.open_dir(STAGES)?;
-        for (name, _) in disk::list(&stages)? {
-            let lock = stages.open_dir(&name).and_then(|dir| open_lock(&dir));
-            if lock.is_ok_and(|lock| lock.try_lock().is_ok()) {
-                disk::remove_tree(&stages, &name)?;
-            }
-        }
-        Ok(())
+/// Removes the stages of runs that died from a state folder. True if no stage is left.
+pub(crate) fn sweep(state: &Dir) -> io::Result<bool> {
+    let Some(stages) = disk::optional(state.open_dir(STAGES))? else { return Ok(true) };
+    let guard = stages.open(".")?.into_std();
+    if let Err(TryLockError::WouldBlock) = guard.try_lock() {
+        return Ok(false);
     }
+    let names = disk::list(&stages)?;
+    let abandoned = names.iter().filter_map(|(name, _)| {
+        let lock = stages.open_dir(name).and_then(|dir| open_lock(&dir)).ok()?;
+        lock.try_lock().is_ok().then_some((name, lock))
+    });
+    let abandoned: Vec<_> = abandoned.collect();
+    drop(guard);
+    abandoned.iter().try_for_each(|(name, _)| disk::remove_tree(&stages, name))?;
+    Ok(abandoned.len() == names.len())
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let Err(error) =
-            disk::remove_tree(&self.stages, self.path.file_name().unwrap_or_default())
+        let name = self.path.file_name().unwrap_or_default();
+        if let Some(Err(error)) = self.stages.as_ref().map(|stages| disk::remove_tree(stages, name))
         {
             tracing::warn!(%error, path = %self.path.display(), "a stage is left for the next run to remove");
         }
     }
 }
 
-fn open_lock(dir: &Dir) -> io::Result<File> {
+pub(crate) fn open_lock(dir: &Dir) -> io::Result<File> {
     Ok(dir.open_with(LOCK, OpenOptions::new().write(true).create(true))?.into_std())
 }

@@ -1,17 +1,20 @@
 //! Read access to the workspace.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cap_std::fs::{Dir, Metadata};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use toprope_types::{PathClass, RelPath, Text};
+use toprope_types::{Base, Digest, PathClass, RelPath, Text};
 
 use crate::classify::Classifier;
 use crate::error::Doing;
-use crate::{Error, disk};
+use crate::hidden::Hidden;
+use crate::state::State;
+use crate::tree::Tree;
+use crate::{Error, Reach, disk};
 
 const IGNORE_FILE: &str = ".topropeignore";
 pub(crate) const MAX_IGNORE_BYTES: u64 = 1 << 20;
@@ -22,13 +25,20 @@ pub struct View(pub(crate) Arc<Root>);
 
 #[derive(Debug)]
 pub(crate) struct Root {
-    pub(crate) dir: Dir,
+    pub(crate) tree: Tree,
     pub(crate) path: PathBuf,
-    /// The root as the user spelled it, which may pass through symlinks.
-    pub(crate) alias: PathBuf,
-    pub(crate) ignored: Gitignore,
+    /// Each top folder by its real path, and as the user spelled it, which may pass through symlinks.
+    pub(crate) spellings: Vec<(PathBuf, RelPath)>,
+    pub(crate) state: Arc<State>,
+    /// The patterns of each `.topropeignore`, with the hash of its text.
+    pub(crate) ignored: BTreeMap<Base, (Gitignore, Digest)>,
     /// Hidden whatever their names: toprope's own state, and what a hidden symlink leads to.
     hidden: Vec<RelPath>,
+    /// Hidden paths that commands may read.
+    pub(crate) exposed: Vec<RelPath>,
+    /// Paths outside that commands may read.
+    pub(crate) shown: Vec<PathBuf>,
+    pub(crate) known: Mutex<Hidden>,
     /// Folders that held the user's files before an action made them look like build output.
     pub(crate) ordinary: Mutex<BTreeSet<RelPath>>,
 }
@@ -41,29 +51,76 @@ impl View {
         clippy::disallowed_methods,
         reason = "files: the one place where a path becomes a handle"
     )]
-    pub(crate) fn open(root: &Path, state: &Path) -> Result<Self, Error> {
+    pub(crate) fn open(root: &Path, state_dir: &Path, reach: &Reach) -> Result<Self, Error> {
         let open = || {
             let path = root.canonicalize()?;
             let dir = Dir::open_ambient_dir(&path, cap_std::ambient_authority())?;
             Ok((dir, path, std::path::absolute(root)?))
         };
         let (dir, path, alias) = open().doing("open the workspace", root.display())?;
-        let state = state.strip_prefix(&path).ok().and_then(|inside| RelPath::new(inside).ok());
+        let mut spellings = vec![(path.clone(), RelPath::root()), (alias, RelPath::root())];
+        spellings.extend(reach.folders(&path)?);
+        let mut tree = Tree::default();
+        tree.insert(Base::Workspace, dir.into());
+        let tree = tree
+            .reaching(spellings.iter().map(|(_, top)| top.base()))
+            .doing("open", "an added folder")?;
+        let mut ignored = BTreeMap::new();
+        for (top, dir) in tree.tops() {
+            ignored.extend(read_ignore_file(dir)?.map(|patterns| (top.base().clone(), patterns)));
+        }
+        let state = Arc::new(State::new(state_dir, &path));
+        let (hidden, exposed, shown, known, ordinary) = Default::default();
+        let mut view = Self(Arc::new(Root {
+            tree,
+            path,
+            spellings,
+            state,
+            ignored,
+            hidden,
+            exposed,
+            shown,
+            known,
+            ordinary,
+        }));
+
+        let state = view.locate(state_dir);
         if state.as_ref().is_some_and(RelPath::is_root) {
             return Err(Error::unusable(
-                path.display(),
+                state_dir.display(),
                 "is toprope's state folder. Choose another root.",
             ));
         }
-        let ignored = read_ignore_file(&dir)?;
-        let hidden = Vec::from_iter(state);
-        let mut view =
-            Self(Arc::new(Root { dir, path, alias, ignored, hidden, ordinary: Mutex::default() }));
-        let targets = view.targets_of_hidden_links();
+        let (hidden, (exposed, shown)) = (view.targets_of_hidden_links(), reach.exposed(&view)?);
         if let Some(root) = Arc::get_mut(&mut view.0) {
-            root.hidden.extend(targets);
+            (root.hidden, root.exposed, root.shown) =
+                (state.into_iter().chain(hidden).collect(), exposed, shown);
         }
+        view.add_keys(&reach.environment);
         Ok(view)
+    }
+
+    /// The folders that were added to the workspace.
+    pub fn added_folders(&self) -> impl Iterator<Item = &Path> {
+        let tops = self.0.spellings.iter().map(|(spelled, top)| (spelled, top.base()));
+        tops.filter(|(spelled, base)| matches!(base, Base::Added(real) if **real == ***spelled))
+            .map(|(real, _)| &**real)
+    }
+
+    /// The path that an absolute one without `..` names, by its text alone.
+    pub(crate) fn locate(&self, absolute: &Path) -> Option<RelPath> {
+        self.0
+            .spellings
+            .iter()
+            .find_map(|(spelled, top)| top.join(absolute.strip_prefix(spelled).ok()?).ok())
+    }
+
+    /// Differs between two views unless they hide the same paths.
+    pub(crate) fn rules(&self) -> String {
+        let patterns: Vec<_> =
+            self.0.ignored.iter().map(|(base, (_, digest))| (base, digest.to_string())).collect();
+        let tops: Vec<_> = self.0.tree.tops().map(|(top, _)| top).collect();
+        format!("{} {tops:?} {patterns:?} {:?}", env!("CARGO_PKG_VERSION"), self.0.hidden)
     }
 
     pub(crate) fn was_ordinary(&self, folder: &RelPath) -> bool {
@@ -108,14 +165,12 @@ impl View {
                 format!("is {size} bytes, over the limit of {limit} MiB. Use a command on it.");
             return Err(Error::unusable(path, problem));
         }
-        let parent = disk::open_parent(&self.0.dir, path);
-        parent
-            .and_then(|dir| disk::read(&dir, path.file_name(), Self::MAX_READ_BYTES))
-            .doing("read", path)
+        self.0.tree.read(path, Self::MAX_READ_BYTES).doing("read", path)
     }
 
     pub(crate) fn metadata(&self, path: &RelPath) -> Result<Option<Metadata>, Error> {
-        disk::metadata(&self.0.dir, path).doing("look at", path)
+        self.0.tree.top(path).map_err(|_| Error::Outside(path.to_string()))?;
+        self.0.tree.metadata(path).doing("look at", path)
     }
 
     /// Whether this very name is hidden, whatever the folders above it are.
@@ -124,8 +179,11 @@ impl View {
             PathClass::Hidden => true,
             PathClass::Git => false,
             _ => {
+                let is_named = |(patterns, _): &(Gitignore, _)| {
+                    patterns.matched(path.as_path(), is_folder).is_ignore()
+                };
                 self.0.hidden.contains(path)
-                    || self.0.ignored.matched(path.as_path(), is_folder).is_ignore()
+                    || self.0.ignored.get(path.base()).is_some_and(is_named)
             }
         }
     }
@@ -143,9 +201,9 @@ impl View {
 }
 
 /// A list that cannot be understood is an error: guessing could show what the user meant to hide.
-fn read_ignore_file(root: &Dir) -> Result<Gitignore, Error> {
+fn read_ignore_file(root: &Dir) -> Result<Option<(Gitignore, Digest)>, Error> {
     let bytes = match root.metadata(IGNORE_FILE) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Gitignore::empty()),
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         Ok(metadata) if !metadata.is_file() => {
             return Err(Error::unusable(IGNORE_FILE, "must be a file."));
         }
@@ -170,5 +228,6 @@ fn read_ignore_file(root: &Dir) -> Result<Gitignore, Error> {
             .add_line(None, line)
             .map_err(|error| bad(format!("{IGNORE_FILE}, line {number}:"), error))?;
     }
-    builder.build().map_err(|error| bad(format!("{IGNORE_FILE}:"), error))
+    let patterns = builder.build().map_err(|error| bad(format!("{IGNORE_FILE}:"), error))?;
+    Ok(Some((patterns, Digest::of(text.as_str().as_bytes()))))
 }

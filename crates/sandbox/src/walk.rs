@@ -30,12 +30,11 @@ impl View {
         mut visit: impl FnMut(&RelPath) -> ControlFlow<()>,
     ) -> Result<(), Error> {
         self.check_readable(folder, true)?;
-        let dir = disk::optional(disk::open_folder(&self.0.dir, folder.as_path()))
-            .doing("list", folder)?;
+        let dir = disk::optional(self.0.tree.folder(folder)).doing("list", folder)?;
         let dir = dir.ok_or_else(|| Error::NotFound(folder.clone()))?;
         let mut classifier = Classifier::new(self, None);
         let shown = [PathClass::Ordinary, PathClass::Lockfile, classifier.class(folder, true)];
-        let root = RelPath::root();
+        let root = RelPath::top(folder.base().clone());
         let mut ignores = vec![(root.clone(), self.git_patterns(&root, ".git/info/exclude"))];
         for above in [root].into_iter().chain(folder.prefixes()) {
             ignores.push((above.clone(), self.git_patterns(&above, ".gitignore")));
@@ -60,7 +59,11 @@ impl View {
 
     /// Patterns that git cannot use either are passed over.
     fn git_patterns(&self, folder: &RelPath, name: &str) -> Gitignore {
-        let bytes = disk::read(&self.0.dir, folder.as_path().join(name), MAX_IGNORE_BYTES);
+        let bytes = self
+            .0
+            .tree
+            .top(folder)
+            .and_then(|top| disk::read(top, folder.as_path().join(name), MAX_IGNORE_BYTES));
         let Some(text) = bytes.ok().and_then(|bytes| Text::decode(&bytes)) else {
             return Gitignore::empty();
         };
@@ -69,10 +72,10 @@ impl View {
         builder.build().unwrap_or_else(|_| Gitignore::empty())
     }
 
-    /// The number of ordinary files, ignored ones too; `None` if it is above `most`.
-    pub(crate) fn count_ordinary(&self, most: usize) -> Option<usize> {
+    /// The number of ordinary files below `top`, ignored ones too; `None` if it is above `most`.
+    pub(crate) fn count_ordinary(&self, top: &RelPath, most: usize) -> Option<usize> {
         let (mut classifier, mut count) = (Classifier::new(self, None), 0);
-        let walked = descend(&self.0.dir, &RelPath::root(), &mut |path, kind| {
+        let walked = descend(self.0.tree.top(top).ok()?, top, &mut |path, kind| {
             if classifier.class(path, kind.is_dir()) != PathClass::Ordinary {
                 return Next::Skip;
             }
@@ -86,31 +89,16 @@ impl View {
     /// that adding a manifest or untracking a folder does not make its files disposable.
     pub(crate) fn remember_ordinary_folders(&self) {
         let (mut classifier, mut folders) = (Classifier::new(self, None), Vec::new());
-        _ = descend(&self.0.dir, &RelPath::root(), &mut |path, kind| {
-            if !kind.is_dir() || classifier.class(path, true) != PathClass::Ordinary {
-                return Next::Skip;
-            }
-            folders.extend(may_become_scratch(path).then(|| path.clone()));
-            Next::Enter
-        });
+        for (top, dir) in self.0.tree.tops() {
+            _ = descend(dir, &top, &mut |path, kind| {
+                if !kind.is_dir() || classifier.class(path, true) != PathClass::Ordinary {
+                    return Next::Skip;
+                }
+                folders.extend(may_become_scratch(path).then(|| path.clone()));
+                Next::Enter
+            });
+        }
         self.0.ordinary.lock().unwrap_or_else(PoisonError::into_inner).extend(folders);
-    }
-
-    /// The outermost hidden paths that exist.
-    pub(crate) fn hidden_paths(&self) -> Vec<RelPath> {
-        let mut hidden = Vec::new();
-        _ = descend(&self.0.dir, &RelPath::root(), &mut |path, kind| {
-            if self.hides(path, kind.is_dir()) || kind.is_symlink() && self.hides(path, true) {
-                hidden.push(path.clone());
-                return Next::Skip;
-            }
-            match PathClass::by_name(path) {
-                PathClass::Git => Next::Skip,
-                PathClass::Dependency if self.0.ignored.is_empty() => Next::Skip,
-                _ => Next::Enter,
-            }
-        });
-        hidden
     }
 }
 

@@ -1,24 +1,21 @@
 //! The authority to change the user's files.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::time::Duration;
 
-use toprope_types::{Change, ChangeSet};
-
-use crate::disk::{self, Detail};
 use crate::error::Doing;
-use crate::journal::{Journal, old_name};
-use crate::proposal::Contents;
-use crate::state::{self, State, UNDO};
-use crate::{Error, Proposal, Stage, View, landing};
+use crate::state::{self, LANDING, Lease, State, UNDO};
+use crate::{
+    Error, PastRun, Proposal, Reach, Reversal, Stage, View, disk, history, landing, mirror, undo,
+};
 
 /// Makes stages and lands proposals. Whoever holds it can change the workspace; hand out a
 /// [`View`] or a borrowed [`Stage`] instead.
 #[derive(Debug)]
 pub struct Workspace {
     view: View,
-    pub(crate) state: Arc<State>,
+    /// What holds a [`Self::trial`].
+    _trial: Option<Lease>,
 }
 
 impl Workspace {
@@ -28,22 +25,43 @@ impl Workspace {
         std::path::absolute(root).ok().filter(|root| root.is_dir())
     }
 
-    /// Opens the folder `root`, and rolls back a landing that was interrupted there.
+    /// Opens the folder `root`, and rolls back a landing or a command that was interrupted there.
     ///
     /// Stages and undo records go below `state_dir`, which is created when first needed. On the
     /// same file system as `root` they are moved; elsewhere they are copied.
+    #[expect(clippy::disallowed_methods, reason = "files: the same door")]
     pub fn open(root: &Path, state_dir: &Path) -> Result<Self, Error> {
+        Self::open_with(root, state_dir, &Reach::default())
+    }
+
+    /// The same, with more in reach than the root.
+    pub fn open_with(root: &Path, state_dir: &Path, reach: &Reach) -> Result<Self, Error> {
         let state_dir = state::real_path(state_dir).doing("find", state_dir.display())?;
-        let view = View::open(root, &state_dir)?;
-        let state = State::new(&state_dir, view.root());
-        if state.exists() {
-            let locked = state.lock()?;
-            landing::recover(&view, &locked)?;
-            if let Err(error) = locked.sweep() {
+        let view = View::open(root, &state_dir, reach)?;
+        if let Ok(state) = view.0.state.open() {
+            if state.exists(LANDING) || mirror::is_pending(&state) {
+                // A run that holds the lock is alive, and has done this itself.
+                match view.0.state.try_lock(&view.0.tree) {
+                    Err(Error::Busy) => {}
+                    locked => landing::recover(&view, &locked?)?,
+                }
+            }
+            if let Err(error) = history::touch(&state).and_then(|()| state::sweep(&state)) {
                 tracing::warn!(%error, "an old stage could not be removed");
             }
         }
-        Ok(Self { view, state: Arc::new(state) })
+        Ok(Self { view, _trial: None })
+    }
+
+    /// An empty workspace to try things in. It lies below `state_dir`, and is gone when dropped.
+    #[expect(clippy::disallowed_methods, reason = "files: a workspace that is nobody's")]
+    pub fn trial(state_dir: &Path) -> Result<Self, Error> {
+        let state = State::new(state_dir, Path::new(""));
+        _ = state.open().and_then(|state| state::sweep(&state));
+        let lease = state.lease()?;
+        lease.dir.create_dir("root").doing("create a folder in", lease.path.display())?;
+        let Self { view, .. } = Self::open(&lease.path.join("root"), &lease.path.join("state"))?;
+        Ok(Self { view, _trial: Some(lease) })
     }
 
     /// Read access.
@@ -53,7 +71,12 @@ impl Workspace {
 
     /// A stage with no changes.
     pub fn stage(&self) -> Stage {
-        Stage::new(self.view.clone(), Arc::clone(&self.state))
+        Stage::new(self.view.clone())
+    }
+
+    /// What the user should know, and has not been told: above all where rolled-back files are kept.
+    pub fn take_notices(&self) -> Vec<String> {
+        self.view.0.state.take_notices()
     }
 
     /// Applies a proposal whole, and keeps an undo record under its id and `run_id`.
@@ -62,31 +85,42 @@ impl Workspace {
     /// proposal again does nothing, and an empty one touches no disk. Scratch is not recorded, and
     /// is left out if it conflicts.
     pub fn land(&self, proposal: &Proposal, run_id: &str) -> Result<(), Error> {
-        match proposal.changes().changes() {
-            [] => Ok(()),
-            _ => landing::land(&self.view, &self.state.lock()?, proposal, run_id),
+        if !proposal.changes().changes().is_empty() {
+            landing::land(&self.view, proposal, run_id)?;
         }
+        proposal.kept.iter().filter(|_| proposal.is_whole).for_each(mirror::Kept::release);
+        Ok(())
     }
 
-    /// The proposal that takes back the landed proposal `id`.
-    ///
-    /// It is an [`Error::Conflict`] if one of the paths has changed since.
-    pub fn reversal(&self, id: &str) -> Result<Proposal, Error> {
-        let unknown =
-            || Error::unusable(format!("{id:?}"), "names no change that landed in this workspace.");
-        let records = self.state.lock()?.dir.open_dir(UNDO).doing("open", "the undo records")?;
-        let dir = records.open_dir(id).map_err(|_| unknown())?;
-        let journal = Journal::read(&dir).doing("read the undo record", id)?.ok_or_else(unknown)?;
-        let (mut changes, mut names) = (Vec::new(), BTreeMap::new());
-        for (index, change) in journal.changes.into_iter().enumerate() {
-            let present = disk::entry_at(&self.view.0.dir, &change.path, Detail::Hash)
-                .doing("read", &change.path)?;
-            if !landing::is_as_left(present.as_ref(), &change) {
-                return Err(Error::Conflict(change.path));
+    /// The runs that can be taken back, the latest first.
+    pub fn history(&self) -> Result<Vec<PastRun>, Error> {
+        let runs = disk::optional(self.view.0.state.open().and_then(|state| history::runs(&state)));
+        Ok(runs.doing("read", "the undo records")?.unwrap_or_default())
+    }
+
+    /// What takes back the run `run_id`, or the `last` so many of its change sets that still stand.
+    pub fn reversal(&self, run_id: &str, last: Option<usize>) -> Result<Reversal, Error> {
+        let run = self.history()?.into_iter().find(|run| run.run_id == run_id);
+        let run = run.ok_or_else(|| {
+            Error::unusable(format!("{run_id:?}"), "names no run that changed files here.")
+        })?;
+        // With the lock, no other run is halfway through a change.
+        let locked = self.view.0.state.lock(&self.view.0.tree)?;
+        landing::recover(&self.view, &locked)?;
+        let plan = |records| {
+            undo::reversal(&self.view.0.tree, records, &run.change_sets, last.unwrap_or(usize::MAX))
+        };
+        locked.dir.open_dir(UNDO).and_then(plan).doing("read the undo records of", run_id)
+    }
+
+    /// Removes the records of runs older than `age`, and then the oldest until the rest fit `bytes`.
+    /// The latest run is kept whatever its size. Does nothing while another run is at work.
+    pub fn prune(&self, age: Duration, bytes: u64) -> Result<(), Error> {
+        match self.view.0.state.try_lock(&self.view.0.tree) {
+            Err(Error::Busy) => Ok(()),
+            locked => {
+                history::prune(&self.view, &locked?, age, bytes).doing("prune", "the undo records")
             }
-            names.insert(change.path.clone(), old_name(index).into());
-            changes.push(Change::new(change.path, present, change.before));
         }
-        Ok(Proposal::new(ChangeSet::new(changes), Contents::Saved { dir, names }))
     }
 }

@@ -234,7 +234,7 @@ fn a_proposal_lands_once_and_an_empty_one_touches_no_disk() {
     fs::write(fixture.root.join("a"), "user").unwrap();
     workspace.land(&proposal, "run").unwrap();
     assert_eq!(fixture.read("a"), "user");
-    assert!(matches!(workspace.reversal(proposal.id()), Err(Error::Conflict(_))));
+    assert_eq!(workspace.reversal("run", None).unwrap().conflicts, [path("a")]);
 }
 
 #[test]
@@ -251,7 +251,7 @@ fn a_stored_undo_record_opens_and_a_newer_one_is_refused() {
     let fixture = Fixture::new(&[("a", "new")]);
     let workspace = fixture.open();
     workspace.land(&writing(&workspace, &[("other", "")]), "run").unwrap();
-    let stored = r#"{"version":1,"id":"kept","run_id":"run","root":"/ws","changes":[
+    let stored = r#"{"version":1,"id":"kept","run_id":"old","root":"/ws","changes":[
         {"path":"a","before":{"kind":"file","mode":384,"size":3,"blake3":"OLD"},
                     "after":{"kind":"file","mode":420,"size":3,"blake3":"NEW"}},
         {"path":"d","before":{"kind":"folder","mode":493},"after":null},
@@ -264,8 +264,10 @@ fn a_stored_undo_record_opens_and_a_newer_one_is_refused() {
 
     fs::write(record.join("record.json"), stored.replace("\"version\":1", "\"version\":99"))
         .unwrap();
-    assert!(workspace.reversal("kept").unwrap_err().to_string().contains("use a newer toprope"));
+    assert!(
+        workspace.reversal("old", None).unwrap_err().to_string().contains("use a newer toprope")
+    );
     fs::write(record.join("record.json"), stored).unwrap();
-    workspace.land(&workspace.reversal("kept").unwrap(), "run").unwrap();
+    workspace.land(&workspace.reversal("old", None).unwrap().proposal, "undo").unwrap();
     assert_eq!(fixture.read("d/l"), "old");
 }

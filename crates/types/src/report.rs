@@ -100,6 +100,8 @@ pub struct Pending {
     pub capabilities: Vec<Capability>,
     /// The command that is about to run, or that made the diff.
     pub command: Option<String>,
+    /// The host's variables that the command asks for.
+    pub variables: Vec<String>,
     /// What would land; empty before a command has run.
     pub diff: String,
     /// What the policy found.

@@ -58,6 +58,18 @@ impl Secrets {
         }
     }
 
+    /// Whether one of the lines that were added gives the variable `name` a value.
+    pub fn sets(&self, name: &str) -> bool {
+        ["", "export "].map(|start| format!("{start}{name}=").into_bytes()).into_iter().any(
+            |start| {
+                self.texts
+                    .range(start.clone()..)
+                    .next()
+                    .is_some_and(|line| line.starts_with(&start))
+            },
+        )
+    }
+
     /// `text` with [`Self::MARK`] for each secret.
     pub fn redact<'t>(&self, text: &'t str) -> Cow<'t, str> {
         match self.redact_bytes(text.as_bytes()) {

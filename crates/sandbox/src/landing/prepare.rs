@@ -9,8 +9,9 @@ use std::os::unix::fs::PermissionsExt;
 use cap_std::fs::{Dir, MetadataExt};
 use toprope_types::{Change, Digest, EntryKind, PathClass};
 
+use crate::disk;
 use crate::proposal::Contents;
-use crate::{View, disk};
+use crate::tree::Tree;
 
 pub(super) fn new_name(index: usize) -> OsString {
     format!("new-{index}").into()
@@ -18,7 +19,7 @@ pub(super) fn new_name(index: usize) -> OsString {
 
 /// Puts the file that a change leaves, if it leaves one, into `record`.
 pub(super) fn new_file(
-    view: &View,
+    tree: &Tree,
     record: &Dir,
     index: usize,
     change: &Change,
@@ -34,8 +35,8 @@ pub(super) fn new_file(
             file.write_all(files.get(path).ok_or(ErrorKind::NotFound)?)?;
             file
         }
-        Contents::Upper { dir, .. } => {
-            disk::open_parent(dir, path)?.rename(path.file_name(), record, &name)?;
+        Contents::Upper { tree, .. } => {
+            tree.parent(path)?.rename(path.file_name(), record, &name)?;
             let file = disk::open_file(record, &name)?;
             strip_overlay_marks(&file)?;
             file.set_permissions(Permissions::from_mode(after.mode))?;
@@ -50,11 +51,12 @@ pub(super) fn new_file(
             if after.digest != Some(Digest::of_reader(disk::open_file(record, &name)?)?) {
                 return Err(io::Error::other("its copy in the undo record is damaged"));
             }
-            file.set_permissions(Permissions::from_mode(after.mode))?;
+            let old = dir.symlink_metadata(names.get(path).ok_or(ErrorKind::NotFound)?)?;
+            disk::adopt(&file, after.mode, (old.uid(), old.gid()))?;
             file
         }
     };
-    if let Some(old) = disk::metadata(&view.0.dir, path)?.filter(|old| old.is_file()) {
+    if let Some(old) = tree.metadata(path)?.filter(|old| old.is_file()) {
         disk::adopt(&file, after.mode, (old.uid(), old.gid()))?;
     }
     // What can be built or fetched again is not worth a wait for each file.
@@ -66,7 +68,7 @@ pub(super) fn new_file(
 
 fn strip_overlay_marks(file: &File) -> io::Result<()> {
     let mut names = [0; 4096];
-    let length = rustix::fs::flistxattr(file, &mut names)?;
+    let length = rustix::fs::flistxattr(file, &mut names).unwrap_or(0);
     let mut marks =
         names[..length].split(|byte| *byte == 0).filter(|name| name.starts_with(b"user.overlay."));
     marks.try_for_each(|name| {

@@ -7,7 +7,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 
 use super::*;
-use crate::Workspace;
+use crate::{Staging, Workspace};
 
 fn snapshot(folder: &Path) -> BTreeMap<PathBuf, String> {
     let mut found = BTreeMap::new();
@@ -30,9 +30,10 @@ fn fixture(root: &Path, state: &Path) -> (Workspace, Proposal) {
         fs::write(root.join(name), name).unwrap();
     }
     symlink("edited", root.join("was-link")).unwrap();
+    fs::set_permissions(root.join("was-folder/deep"), fs::Permissions::from_mode(0o555)).unwrap();
     let workspace = Workspace::open(root, state).unwrap();
     let mut stage = workspace.stage();
-    let upper = stage.overlay().unwrap().upper;
+    let upper = stage.site(Staging::Overlay, Default::default()).unwrap().folders.remove(0).layer;
     fs::create_dir_all(upper.join("was-file/new")).unwrap();
     for name in ["edited", "was-folder", "was-link", "was-file/new/added"] {
         fs::write(upper.join(name), "new").unwrap();
@@ -40,13 +41,15 @@ fn fixture(root: &Path, state: &Path) -> (Workspace, Proposal) {
     fs::write(upper.join("chmod"), "chmod").unwrap();
     fs::set_permissions(upper.join("chmod"), fs::Permissions::from_mode(0o700)).unwrap();
     symlink("edited", upper.join("to-link")).unwrap();
+    fs::set_permissions(upper.join("was-file/new"), fs::Permissions::from_mode(0o500)).unwrap();
     let proposal = stage.seal().unwrap();
     (workspace, proposal)
 }
 
 fn crash_after(workspace: &Workspace, proposal: &Proposal, count: usize) -> usize {
-    let state = workspace.state.lock().unwrap();
-    let landing = Landing::begin(workspace.view(), &state, proposal, "run").unwrap();
+    let (view, tree) = (workspace.view(), &workspace.view().0.tree);
+    let state = view.0.state.lock(tree).unwrap();
+    let landing = Landing::begin(view, tree, &state, proposal, "run").unwrap();
     let steps = steps::order(&landing.changes);
     steps.iter().take(count).for_each(|step| landing.apply(*step).unwrap());
     steps.len()
@@ -96,9 +99,8 @@ fn landing_then_undoing_changes_nothing() {
     let after = snapshot(root.path());
     assert_eq!(fs::read_to_string(root.path().join("was-file/new/added")).unwrap(), "new");
 
-    let undo = workspace.reversal(proposal.id()).unwrap();
-    workspace.land(&undo, "run").unwrap();
+    workspace.land(&workspace.reversal("run", None).unwrap().proposal, "undo").unwrap();
     assert_eq!(snapshot(root.path()), before);
-    workspace.land(&workspace.reversal(undo.id()).unwrap(), "run").unwrap();
+    workspace.land(&workspace.reversal("undo", None).unwrap().proposal, "redo").unwrap();
     assert_eq!(snapshot(root.path()), after);
 }

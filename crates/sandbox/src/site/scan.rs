@@ -3,44 +3,50 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, Metadata, MetadataExt};
-use toprope_types::{Change, Entry, EntryKind, PathClass, RelPath};
+use toprope_types::{Change, CommandLimits, Entry, EntryKind, Limit, PathClass, RelPath};
 
 use crate::classify::Classifier;
 use crate::disk::{self, Detail};
 use crate::error::Doing;
-use crate::{Error, View, git_index};
+use crate::mirror::Harvest;
+use crate::stamp::Stamp;
+use crate::tree::Tree;
+use crate::{Error, View};
 
 /// The most text that one change set holds; later files are only hashed.
 const MAX_TEXT_BYTES: u64 = 128 << 20;
 
-/// The most paths that one command may change.
+/// The most paths of any class that one command may change.
 const MAX_CHANGES: usize = 500_000;
-
-/// The most that the files which one command wrote may hold. Comparing them cannot be interrupted.
-const MAX_STAGED_BYTES: u64 = 32 << 30;
 
 /// How `upper` differs from the workspace, and which of those paths someone else has changed since
 /// the command `started`.
 pub(super) fn changes(
     view: &View,
-    upper: &Dir,
+    upper: &Tree,
+    harvest: &Harvest,
     started: SystemTime,
+    limits: &CommandLimits,
 ) -> Result<(Vec<Change>, BTreeSet<RelPath>), Error> {
     let mut scan = Scan {
         view,
         classifier: Classifier::new(view, Some(upper)),
+        harvest,
         started,
+        limits,
         text_bytes: 0,
         staged_bytes: 0,
+        counted_files: 0,
         changes: Vec::new(),
         stale: BTreeSet::new(),
     };
-    scan.folder(&RelPath::root(), Some(&view.0.dir), Some(upper), false)?;
+    for (top, layer) in upper.tops() {
+        scan.folder(&top, view.0.tree.top(&top).ok(), Some(layer), false)?;
+    }
     let Scan { mut changes, stale, .. } = scan;
     mark_moves_into_scratch(&mut changes);
     Ok((changes, stale))
@@ -49,9 +55,12 @@ pub(super) fn changes(
 struct Scan<'a> {
     view: &'a View,
     classifier: Classifier<'a>,
+    harvest: &'a Harvest,
     started: SystemTime,
+    limits: &'a CommandLimits,
     text_bytes: u64,
     staged_bytes: u64,
+    counted_files: u64,
     changes: Vec<Change>,
     stale: BTreeSet<RelPath>,
 }
@@ -77,14 +86,42 @@ impl Scan<'_> {
         for layer in upper.into_iter().chain(lower.filter(|_| opaque)) {
             names.extend(disk::list(layer).doing("list", path)?.into_iter().map(|(name, _)| name));
         }
+        names.extend(self.harvest.gone.get(path).into_iter().flatten().cloned());
         for name in names {
             let Ok(path) = path.join(&name) else { continue };
+            let staged =
+                upper.and_then(|dir| dir.symlink_metadata(&name).ok()).filter(Metadata::is_file);
+            self.staged_bytes =
+                self.staged_bytes.saturating_add(staged.map_or(0, |file| file.len()));
+            if self.staged_bytes > self.limits.staged_bytes {
+                return Err(Error::Limit(self.limits.finding(Limit::StagedBytes)));
+            }
+            let before = self.changes.len();
             let (old, new) = self.compare(&path, lower, upper).doing("compare", &path)?;
+            if self.counted_files > self.limits.changed_files {
+                return Err(Error::Limit(self.limits.finding(Limit::ChangedFiles)));
+            }
             if old.is_some() || new.is_some() {
+                let is_listed = self.changes.len() > before;
                 let opaque =
                     opaque || new.as_ref().map_or(Ok(true), is_opaque).doing("read", &path)?;
                 self.folder(&path, old.as_ref(), new.as_ref(), opaque)?;
+                if let Some(lower) = lower.filter(|_| !is_listed && self.changes.len() > before) {
+                    self.list_if_read_only(&path, lower).doing("read", &path)?;
+                }
             }
+        }
+        Ok(())
+    }
+
+    /// A landing has to open a read-only folder that holds a change, and to close it again.
+    fn list_if_read_only(&mut self, path: &RelPath, lower: &Dir) -> io::Result<()> {
+        if let Some(folder) = disk::entry(lower, path.file_name(), Detail::Size)?
+            .filter(|folder| folder.mode & 0o200 == 0)
+        {
+            let mut change = Change::new(path.clone(), Some(folder.clone()), Some(folder));
+            change.class = self.classifier.class(path, true);
+            self.changes.push(change);
         }
         Ok(())
     }
@@ -106,27 +143,31 @@ impl Scan<'_> {
         if let Some(upper) = upper.filter(|_| new.is_some()) {
             reclaim(upper, name)?;
         }
-        self.staged_bytes = self.staged_bytes.saturating_add(new.as_ref().map_or(0, Metadata::len));
-        if self.staged_bytes > MAX_STAGED_BYTES {
-            return Err(io::Error::other("the command wrote over 32 GiB. Write less at once"));
-        }
         let class = self.classifier.class(path, old.iter().chain(&new).all(Metadata::is_dir));
         let detail = self.detail(path, class, old.iter().chain(&new).map(Metadata::len).sum());
         let entry =
             |layer: Option<&Dir>| layer.map_or(Ok(None), |dir| disk::entry(dir, name, detail));
         let mut change = Change::new(path.clone(), entry(lower)?, entry(upper)?);
         change.class = class;
+        if let Some((folder, found)) =
+            change.after.as_mut().filter(|after| after.is_folder()).zip(new.as_ref())
+        {
+            folder.mode = found.mode() & 0o777 | 0o500;
+        }
 
         // Opening a file for writing copies it up, so the upper layer holds more than the change.
         let modified = |side: &Option<Metadata>| {
             side.as_ref().filter(|m| m.is_file()).map(|m| m.modified().ok())
         };
         let is_same_folder = old.iter().chain(&new).all(Metadata::is_dir)
-            && old.as_ref().map(MetadataExt::mode) == new.as_ref().map(MetadataExt::mode);
+            && old.as_ref().map(|m| m.mode() & 0o777) == new.as_ref().map(|m| m.mode() & 0o777);
         let is_same = disk::is_same(change.before.as_ref(), change.after.as_ref())
             && (detail != Detail::Size || modified(&old) == modified(&new));
-        if !is_same && !is_same_folder && !self.is_index_refresh(path, lower.zip(upper)) {
-            if self.is_stale(old.as_ref(), name, lower.zip(upper)) {
+        if !is_same && !is_same_folder {
+            let is_counted =
+                !matches!(class, PathClass::Scratch | PathClass::Dependency | PathClass::Git);
+            self.counted_files += u64::from(is_counted && !change.is_folder());
+            if self.is_stale(old.as_ref(), path, lower.zip(upper)) {
                 self.stale.insert(path.clone());
             }
             if let Some(Entry { kind: EntryKind::Symlink(target), .. }) = &change.after {
@@ -144,14 +185,22 @@ impl Scan<'_> {
     }
 
     /// Whether someone else edited the lower file since the command began, or took it away.
-    fn is_stale(&self, old: Option<&Metadata>, name: &OsStr, layers: Option<(&Dir, &Dir)>) -> bool {
+    fn is_stale(
+        &self,
+        old: Option<&Metadata>,
+        path: &RelPath,
+        layers: Option<(&Dir, &Dir)>,
+    ) -> bool {
+        let is_later = |found: &Metadata| Stamp::of(found).changed_at() > self.started;
         let Some(old) = old else {
-            return layers.is_some_and(|(lower, upper)| {
-                lower.dir_metadata().is_ok_and(|folder| changed_at(&folder) > self.started)
-                    && disk::open_file(upper, name).is_ok_and(|file| was_copied_up(&file))
-            });
+            return self.harvest.existed.contains(path)
+                || layers.is_some_and(|(lower, upper)| {
+                    lower.dir_metadata().is_ok_and(|folder| is_later(&folder))
+                        && disk::open_file(upper, path.file_name())
+                            .is_ok_and(|file| was_copied_up(&file))
+                });
         };
-        !old.is_dir() && changed_at(old) > self.started
+        !old.is_dir() && is_later(old)
     }
 
     fn detail(&mut self, path: &RelPath, class: PathClass, size: u64) -> Detail {
@@ -164,33 +213,6 @@ impl Scan<'_> {
             }
             _ => Detail::Hash,
         }
-    }
-
-    /// Whether `path` is git's index with nothing new but cached file times.
-    ///
-    /// A command sees a hidden file as empty, so one that it staged is recorded as changed.
-    fn is_index_refresh(&mut self, path: &RelPath, layers: Option<(&Dir, &Dir)>) -> bool {
-        let top = path
-            .parent()
-            .filter(|git| path.name() == "index" && git.name() == ".git")
-            .and_then(|git| git.parent());
-        let Some((top, (lower, upper))) = top.zip(layers) else { return false };
-        let read = |dir| {
-            git_index::parse(&disk::read(dir, path.file_name(), git_index::MAX_INDEX_BYTES).ok()?)
-        };
-        let (old, Some(new)) = (read(lower), read(upper)) else { return false };
-        let is_new =
-            |(key, entry): &(&_, &_)| old.as_ref().and_then(|old| old.get(*key)) != Some(*entry);
-        for (key, _) in new.iter().filter(is_new) {
-            if let Ok(staged) = top.join(OsStr::from_bytes(&key.0))
-                && self.classifier.class(&staged, false) == PathClass::Hidden
-            {
-                let mut change = Change::new(staged, None, Some(Entry::new(EntryKind::File, 0)));
-                change.class = PathClass::Hidden;
-                self.changes.push(change);
-            }
-        }
-        old.is_some_and(|old| old == new)
     }
 }
 
@@ -209,13 +231,8 @@ fn mark_moves_into_scratch(changes: &mut [Change]) {
     }
 }
 
-fn changed_at(metadata: &Metadata) -> SystemTime {
-    let (seconds, nanoseconds) = (metadata.ctime().try_into(), metadata.ctime_nsec().try_into());
-    SystemTime::UNIX_EPOCH + Duration::new(seconds.unwrap_or(0), nanoseconds.unwrap_or(0))
-}
-
 /// Gives the owner back the access that comparing and landing need.
-pub(super) fn reclaim(upper: &Dir, name: &OsStr) -> io::Result<()> {
+fn reclaim(upper: &Dir, name: &OsStr) -> io::Result<()> {
     let metadata = upper.symlink_metadata(name)?;
     let needed = if metadata.is_dir() { 0o700 } else { 0o400 };
     match metadata.is_symlink() || metadata.mode() & needed == needed {
