@@ -1,36 +1,37 @@
 //! The helper: the host program, started again, building the sandbox in place of its `main`.
 //!
 //! Namespaces can be entered only by a single-threaded process, and a constructor is the one place
-//! where any program that links this crate is sure to be one. The processes are:
-//!
-//! ```text
-//! toprope ─ helper ─ init (process 1 of the sandbox) ─ the command ─ …
-//! ```
-//!
-//! When init exits the kernel kills all below it. It exits when the command does, or on end of file
-//! from toprope.
+//! where any program that links this crate is sure to be one. End of file from toprope, on purpose or
+//! by its death, tells the helper to kill the command.
 
 mod confine;
+mod fence;
+mod in_place;
+mod listener;
+mod namespace;
+mod renames;
 mod root;
+mod sockets;
+mod supervisor;
 mod sys;
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use nix::errno::Errno;
-use nix::sched::{CloneFlags, unshare};
-use nix::sys::wait::{WaitStatus, wait, waitpid};
-use nix::unistd::{ForkResult, getegid, geteuid, setsid};
+use nix::sys::signal::{SigSet, Signal};
+use nix::sys::wait::{WaitStatus, wait};
+use nix::unistd::setsid;
 
-use crate::plan::{HELPER_VARIABLE, Outcome, Plan};
+use crate::plan::{HELPER_VARIABLE, Isolation, Outcome, Plan};
 
 const MAX_PLAN_BYTES: u64 = 64 << 20;
 
-/// A step of the set-up that failed, with the system's reason.
-struct Failure(String);
+/// How the helper ends early: with a step of the set-up that failed, or a program that is missing.
+struct Failure(Outcome);
 
 trait Step<T> {
     fn step(self, what: impl Display) -> Result<T, Failure>;
@@ -38,7 +39,7 @@ trait Step<T> {
 
 impl<T, E: Display> Step<T> for Result<T, E> {
     fn step(self, what: impl Display) -> Result<T, Failure> {
-        self.map_err(|cause| Failure(format!("cannot {what} ({cause})")))
+        self.map_err(|cause| Failure(Outcome::Failed(format!("cannot {what} ({cause})"))))
     }
 }
 
@@ -50,85 +51,96 @@ extern "C" fn enter() {
     }
     sys::close_inherited_on_exec();
     if let Ok(socket) = io::stdin().as_fd().try_clone_to_owned().map(File::from)
-        && let Some(outcome) =
-            serve(&socket).unwrap_or_else(|Failure(cause)| Some(Outcome::Failed(cause)))
+        && let Some(outcome) = serve(&socket).unwrap_or_else(|Failure(outcome)| Some(outcome))
     {
         _ = (&socket).write_all(&serde_json::to_vec(&outcome).unwrap_or_default());
     }
     sys::exit_now();
 }
 
-/// Returns twice: in init with the command's outcome, then in the helper with none.
+/// `None` if another process reports the outcome.
+#[expect(clippy::disallowed_methods, reason = "processes: checks what the kernel tells of them")]
 fn serve(socket: &File) -> Result<Option<Outcome>, Failure> {
+    // A signal that is meant for toprope must not take away what ends the command.
+    _ = SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGPIPE])
+        .thread_block();
+    let left = setsid();
     let mut line = Vec::new();
     BufReader::new(socket.take(MAX_PLAN_BYTES))
         .read_until(b'\n', &mut line)
         .step("read the plan")?;
     let plan: Plan = serde_json::from_slice(&line).step("read the plan")?;
-    enter_namespaces()?;
-    match sys::fork().step("start the sandbox's first process")? {
-        ForkResult::Child => init(&plan, socket).map(Some),
-        ForkResult::Parent { child } => {
-            waitpid(child, None).map(|_| None).step("wait for the command")
+    left.step("leave the terminal")?;
+    std::fs::metadata("/proc/thread-self/children")
+        .step("list processes, which the limits need")?;
+    match &plan.isolation {
+        Isolation::Namespace(root) => namespace::run(&plan, root, socket),
+        Isolation::InPlace { pulse, fence } => {
+            in_place::run(&plan, pulse.as_ref(), fence.as_ref(), socket).map(Some)
         }
     }
 }
 
-#[expect(clippy::disallowed_methods, reason = "processes: maps the user into the namespace")]
-fn enter_namespaces() -> Result<(), Failure> {
-    let (uid, gid) = (geteuid(), getegid());
-    let namespaces = CloneFlags::CLONE_NEWUSER
-        | CloneFlags::CLONE_NEWNS
-        | CloneFlags::CLONE_NEWPID
-        | CloneFlags::CLONE_NEWIPC
-        | CloneFlags::CLONE_NEWNET
-        | CloneFlags::CLONE_NEWUTS;
-    unshare(namespaces).step("create user namespaces")?;
-    let maps = [
-        ("setgroups", "deny".to_owned()),
-        ("uid_map", format!("{uid} {uid} 1")),
-        ("gid_map", format!("{gid} {gid} 1")),
-    ];
-    maps.iter().try_for_each(|(file, line)| {
-        std::fs::write(format!("/proc/self/{file}"), line).step("map the user")
-    })
-}
-
+/// The command, ready to start. Its input is read from now on, so this comes last in the set-up.
 #[expect(clippy::disallowed_methods, reason = "processes: starts the command")]
-fn init(plan: &Plan, socket: &File) -> Result<Outcome, Failure> {
-    setsid().step("leave the terminal")?;
-    root::build(plan)?;
-    sys::raise_loopback().step("bring up the loopback interface")?;
-    confine::apply(plan)?;
-
-    let mut socket = socket.try_clone().step("watch toprope")?;
-    let watch = move || {
-        _ = io::copy(&mut socket, &mut io::sink());
-        sys::exit_now()
-    };
-    std::thread::Builder::new().spawn(watch).step("watch toprope")?;
-
+fn command(plan: &Plan) -> Result<Command, Failure> {
     let (program, args) = plan.argv.split_first().ok_or("it is empty").step("start the command")?;
-    let command = std::process::Command::new(program)
+    let mut command = Command::new(program);
+    command
         .args(args)
         .env_clear()
         .envs(plan.variables.iter().cloned())
-        .env("PWD", &plan.workspace)
-        .current_dir(&plan.workspace)
-        .stdin(Stdio::null())
-        .spawn()
-        .step(format_args!("start `{program}`"))?;
-    // Orphans are handed to process 1, so all children are collected until the command is.
+        .current_dir(&plan.workspace);
+    let input = plan.input.as_ref().map(File::open).transpose().step("open the command's input")?;
+    command.stdin(input.map_or_else(Stdio::null, Stdio::from));
+    Ok(command)
+}
+
+/// Gives its process id. A program that cannot start ends as it would in a shell.
+#[expect(clippy::disallowed_methods, reason = "processes: the command's own error stream")]
+fn spawn(mut command: Command) -> Result<u32, Failure> {
+    command.spawn().map(|child| child.id()).map_err(|error| {
+        let is_missing = error.kind() == ErrorKind::NotFound;
+        let cause = if is_missing { "command not found".to_owned() } else { error.to_string() };
+        _ = writeln!(io::stderr(), "{}: {cause}", command.get_program().display());
+        Failure(Outcome::Exited(if is_missing { 127 } else { 126 }))
+    })
+}
+
+/// Orphans are handed to this process, so all children are collected until the command is.
+fn wait_for(command: u32) -> Outcome {
     loop {
         match wait() {
-            Ok(WaitStatus::Exited(pid, code)) if pid.as_raw() as u32 == command.id() => {
-                return Ok(Outcome::Exited(code));
+            Ok(WaitStatus::Exited(pid, code)) if pid.as_raw() as u32 == command => {
+                return Outcome::Exited(code);
             }
-            Ok(WaitStatus::Signaled(pid, signal, _)) if pid.as_raw() as u32 == command.id() => {
-                return Ok(Outcome::Signalled(signal as i32));
+            Ok(WaitStatus::Signaled(pid, signal, _)) if pid.as_raw() as u32 == command => {
+                return Outcome::Signalled(signal as i32);
             }
-            Err(Errno::ECHILD) => return Ok(Outcome::Signalled(0)),
+            Err(Errno::ECHILD) => return Outcome::Signalled(0),
             _ => {}
         }
     }
+}
+
+fn in_background(what: &str, work: impl FnOnce() + Send + 'static) -> Result<(), Failure> {
+    std::thread::Builder::new().spawn(work).map(drop).step(what)
+}
+
+fn when_toprope_hangs_up(socket: &File, then: fn()) -> Result<(), Failure> {
+    let mut socket = socket.try_clone().step("watch toprope")?;
+    in_background("watch toprope", move || {
+        _ = io::copy(&mut socket, &mut io::sink());
+        then();
+    })
+}
+
+/// Runs `work` on a thread of its own. What it confines itself with passes to the processes that it
+/// starts, and not to the helper's other threads.
+fn apart<T: Send>(work: impl FnOnce() -> Result<T, Failure> + Send) -> Result<T, Failure> {
+    std::thread::scope(|scope| {
+        let thread =
+            std::thread::Builder::new().spawn_scoped(scope, work).step("start a thread")?;
+        thread.join().map_err(|_| "it panicked").step("start the command")?
+    })
 }

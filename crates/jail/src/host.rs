@@ -1,16 +1,20 @@
-//! What a command gets to see of the host: system folders, toolchains and a few variables.
+//! What a command gets to see of the host: system folders, toolchains, caches and a few variables.
+#![expect(clippy::disallowed_methods, reason = "processes: finds the toolchains to show")]
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use toprope_sandbox::Overlay;
-use toprope_types::Environment;
+use toprope_sandbox::Site;
+use toprope_types::{Environment, Text};
 
-use crate::plan::Plan;
+use crate::{Command, git};
 
 const SYSTEM: &[&str] = &[
     "/bin",
     "/etc",
+    "/home/linuxbrew",
     "/lib",
     "/lib32",
     "/lib64",
@@ -31,114 +35,282 @@ const SYSTEM_SECRETS: &[&str] = &[
     "/etc/ssl/private",
 ];
 
-/// Installed programs and packages under the home folder.
+/// Installed programs and packages under the home folder, and the files that pick their versions.
 const HOME_TOOLCHAINS: &[&str] = &[
+    ".asdf",
     ".local/lib",
     ".local/pipx",
+    ".local/share/fnm",
     ".local/share/mise",
     ".local/share/pipx",
     ".local/share/uv/python",
     ".local/share/uv/tools",
-    ".m2/repository",
     ".nvm",
     ".pyenv",
+    ".python-version",
+    ".rbenv",
     ".rustup",
+    ".sdkman/candidates",
+    ".tool-versions",
+    ".volta",
+];
+
+/// Downloaded packages under the home folder. The credential files lie beside these, not in them.
+const HOME_CACHES: &[&str] = &[
+    ".cache/node/corepack",
+    ".cache/pip",
+    ".cache/uv",
+    ".cache/yarn",
+    ".gradle/caches",
+    ".gradle/wrapper",
+    ".local/share/pnpm/store",
+    ".m2/repository",
+    ".npm/_cacache",
     "go/pkg/mod",
 ];
 
-const CARGO_PARTS: &[&str] = &["bin", "config.toml", "git", "registry"];
+/// Folders of a command's home that last from run to run.
+const LASTING: &[&str] = &[".cache", ".gradle", ".m2", ".npm"];
 
 /// Variables that name a toolchain's folder.
 const TOOLCHAIN_VARIABLES: &[&str] =
-    &["GOROOT", "JAVA_HOME", "NVM_DIR", "PYENV_ROOT", "RUSTUP_HOME", "VIRTUAL_ENV"];
+    &["CONDA_PREFIX", "GOROOT", "JAVA_HOME", "NVM_DIR", "PYENV_ROOT", "RUSTUP_HOME", "VIRTUAL_ENV"];
 
-const PASSED_VARIABLES: &[&str] = &[
-    "CARGO_HOME",
+/// Variables that say where the host's toolchains are, or which to use.
+const HOST_VARIABLES: &[&str] =
+    &["CARGO_HOME", "LOGNAME", "PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "USER"];
+
+/// Variables that hold in a container too.
+const USER_VARIABLES: &[&str] = &[
+    "GIT_AUTHOR_EMAIL",
+    "GIT_AUTHOR_NAME",
+    "GIT_COMMITTER_EMAIL",
+    "GIT_COMMITTER_NAME",
     "LANG",
     "LC_ALL",
     "LC_CTYPE",
-    "LOGNAME",
-    "PYENV_VERSION",
-    "RUSTUP_TOOLCHAIN",
     "TZ",
-    "USER",
 ];
 
-/// Nobody is there to page, edit or answer, and there is no network to wait for.
+/// Nobody is there to page, edit or answer.
 const FIXED_VARIABLES: &[(&str, &str)] = &[
-    ("CARGO_NET_OFFLINE", "true"),
     ("EDITOR", "false"),
     ("GIT_TERMINAL_PROMPT", "0"),
     ("NO_COLOR", "1"),
     ("PAGER", "cat"),
     ("TERM", "dumb"),
-    ("TMPDIR", "/tmp"),
+];
+
+/// Without these, package managers wait long for a network that is not there.
+const OFFLINE_VARIABLES: &[(&str, &str)] = &[
+    ("CARGO_NET_OFFLINE", "true"),
+    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+    ("PIP_RETRIES", "0"),
+    ("UV_OFFLINE", "1"),
+    ("npm_config_offline", "true"),
+    ("npm_config_update_notifier", "false"),
 ];
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
-const SPARE_HOME: &str = "/home/toprope";
+pub(crate) const SPARE_HOME: &str = "/home/toprope";
 
-pub(crate) fn plan(host: &Environment, overlay: Overlay, argv: &[String]) -> Plan {
-    let home = host.home();
-    let search_path = host.get("PATH").unwrap_or(DEFAULT_PATH);
-    let cargo = host.path("CARGO_HOME").or_else(|| Some(home.as_ref()?.join(".cargo")));
+pub(crate) type Variables = Vec<(String, String)>;
 
-    let mut wanted: BTreeSet<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
-    let mut toolchains: Vec<PathBuf> =
-        std::env::split_paths(search_path).map(installation_of).collect();
-    toolchains.extend(TOOLCHAIN_VARIABLES.iter().filter_map(|name| host.path(name)));
-    toolchains.extend(
-        below(home.as_deref(), HOME_TOOLCHAINS).chain(below(cargo.as_deref(), CARGO_PARTS)),
-    );
-    let private =
-        [home.as_deref(), Some(&overlay.lower), Some(&overlay.upper), Some(Path::new("/tmp"))];
-    wanted.extend(
-        toolchains.into_iter().filter(|folder| is_safe_to_show(folder, &private, &overlay.lower)),
-    );
-    let is_outermost =
-        |folder: &&PathBuf| !folder.ancestors().skip(1).any(|above| wanted.contains(above));
+#[derive(Debug)]
+pub(crate) struct Host {
+    pub(crate) environment: Environment,
+    pub(crate) git: OnceLock<git::UserSettings>,
+    toolchains: OnceLock<Vec<(PathBuf, PathBuf)>>,
+}
 
-    let mut masked = overlay.hidden;
-    masked.extend(SYSTEM_SECRETS.iter().map(PathBuf::from));
-    masked.extend(below(cargo.as_deref(), &["credentials", "credentials.toml"]));
+#[cfg_attr(
+    not(target_os = "linux"),
+    expect(dead_code, reason = "a container has its own toolchains")
+)]
+impl Host {
+    pub(crate) fn new(environment: &Environment) -> Self {
+        Self { environment: environment.clone(), git: OnceLock::new(), toolchains: OnceLock::new() }
+    }
 
-    // An empty folder stands at the place of home, so that toolchains keep their paths.
-    let holds_a_system_folder =
-        |home: &PathBuf| SYSTEM.iter().chain(&["/tmp"]).any(|own| Path::new(own).starts_with(home));
-    let home =
-        home.filter(|home| !home.starts_with(&overlay.lower) && !holds_a_system_folder(home));
-    let home = home.unwrap_or_else(|| SPARE_HOME.into());
-    let passed = PASSED_VARIABLES
-        .iter()
-        .chain(TOOLCHAIN_VARIABLES)
-        .filter_map(|name| Some((*name, host.get(name)?)));
-    let places = [("PATH", search_path), ("HOME", home.to_str().unwrap_or(SPARE_HOME))];
-    let variables = passed.chain(FIXED_VARIABLES.iter().copied()).chain(places);
-    Plan {
-        argv: argv.to_vec(),
-        variables: variables.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
-        read_only: wanted.iter().filter(is_outermost).map(Into::into).collect(),
-        masked: masked.into_iter().map(Into::into).collect(),
-        workspace: overlay.lower.into(),
-        upper: overlay.upper.into(),
-        work: overlay.work.into(),
-        mount_point: overlay.mount_point.into(),
-        tmp: overlay.tmp.into(),
-        home: home.into(),
+    /// Without its relative entries, through which a file in the workspace could pass for a program.
+    pub(crate) fn search_path(&self) -> impl Iterator<Item = &str> {
+        self.environment
+            .get("PATH")
+            .unwrap_or(DEFAULT_PATH)
+            .split(':')
+            .filter(|entry| entry.starts_with('/'))
+    }
+
+    pub(crate) fn cargo_home(&self) -> Option<PathBuf> {
+        self.environment.path("CARGO_HOME").or_else(|| self.in_home(".cargo"))
+    }
+
+    pub(crate) fn in_home(&self, name: &str) -> Option<PathBuf> {
+        Some(self.environment.home()?.join(name))
+    }
+
+    pub(crate) fn home_toolchains(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
+        HOME_TOOLCHAINS.iter().filter_map(|name| Some((*name, self.in_home(name)?)))
+    }
+
+    /// What a command may read, none inside another.
+    pub(crate) fn read_only(&self, site: &Site) -> Vec<PathBuf> {
+        let toolchains = self.toolchains.get_or_init(|| {
+            let on_path = self.search_path().map(|entry| installation_of(entry.into()));
+            let named = TOOLCHAIN_VARIABLES.iter().filter_map(|name| self.environment.path(name));
+            let cargo = self
+                .cargo_home()
+                .into_iter()
+                .flat_map(|home| ["bin", "config.toml"].map(|part| home.join(part)));
+            let all: BTreeSet<_> = on_path
+                .chain(named)
+                .chain(cargo)
+                .chain(self.home_toolchains().map(|(_, path)| path))
+                .collect();
+            all.into_iter().filter_map(|path| Some((path.canonicalize().ok()?, path))).collect()
+        });
+        let safe = toolchains.iter().filter(|(real, path)| {
+            self.is_safe_to_show(real, site) && self.is_safe_to_show(path, site)
+        });
+        let system = SYSTEM.iter().map(PathBuf::from).filter(|path| path.exists());
+        let wanted: BTreeSet<_> = safe
+            .map(|(_, path)| path.clone())
+            .chain(system)
+            .chain(site.shown.iter().cloned())
+            .collect();
+        let is_outermost =
+            |folder: &&PathBuf| !folder.ancestors().skip(1).any(|above| wanted.contains(above));
+        wanted.iter().filter(is_outermost).cloned().collect()
+    }
+
+    /// The package caches that exist.
+    pub(crate) fn caches(&self, site: &Site) -> Vec<PathBuf> {
+        let cargo = self
+            .cargo_home()
+            .into_iter()
+            .flat_map(|home| ["git", "registry"].map(|part| home.join(part)));
+        let all = HOME_CACHES.iter().filter_map(|name| self.in_home(name)).chain(cargo);
+        all.filter(|path| {
+            path.is_dir() && path.canonicalize().is_ok_and(|real| self.is_safe_to_show(&real, site))
+        })
+        .collect()
+    }
+
+    /// What stays out of sight inside the folders that may be read, unless it is exposed.
+    pub(crate) fn secrets(&self, site: &Site) -> Vec<PathBuf> {
+        let cargo = self
+            .cargo_home()
+            .into_iter()
+            .flat_map(|home| ["credentials", "credentials.toml"].map(|part| home.join(part)));
+        SYSTEM_SECRETS
+            .iter()
+            .map(PathBuf::from)
+            .chain(cargo)
+            .filter(|path| !site.shown.contains(path))
+            .collect()
+    }
+
+    /// A toolchain folder must hold nothing private. One that lies in the workspace is staged with it.
+    fn is_safe_to_show(&self, folder: &Path, site: &Site) -> bool {
+        let home = self.environment.home();
+        let staged = site.folders.iter().map(|staged| &*staged.path);
+        let mut private =
+            staged.clone().chain(home.as_deref()).chain([&*site.work, Path::new("/tmp")]);
+        !staged.into_iter().any(|staged| folder.starts_with(staged))
+            && !private.any(|private| private.starts_with(folder))
+    }
+
+    /// Where a command's home is in a root of its own. At the user's, toolchains keep their paths.
+    pub(crate) fn home_inside(&self, site: &Site) -> PathBuf {
+        let is_free = |home: &PathBuf| {
+            !site.folders.iter().any(|staged| home.starts_with(&staged.path))
+                && !SYSTEM.iter().chain(&["/tmp"]).any(|own| Path::new(own).starts_with(home))
+        };
+        self.environment.home().filter(is_free).unwrap_or_else(|| SPARE_HOME.into())
+    }
+
+    /// What every back end passes, with the command's `home` and `tmp`. Later entries count.
+    pub(crate) fn variables(&self, command: &Command, home: &Path, tmp: &Path) -> Variables {
+        let fixed =
+            FIXED_VARIABLES.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned()));
+        let passed = self.passed(
+            USER_VARIABLES.iter().copied().chain(command.variables.iter().map(String::as_str)),
+        );
+        let places = [("HOME", home), ("TMPDIR", tmp), ("GIT_TRACE", &home.join(git::TRACE))]
+            .map(|(name, path)| variable(name, path));
+        fixed.chain(passed).chain(places).collect()
+    }
+
+    /// What a command needs to find the host's toolchains.
+    pub(crate) fn toolchain_variables(&self) -> Variables {
+        let path = ("PATH".to_owned(), self.search_path().collect::<Vec<_>>().join(":"));
+        self.passed(HOST_VARIABLES.iter().chain(TOOLCHAIN_VARIABLES).copied())
+            .chain([path])
+            .collect()
+    }
+
+    fn passed<'n>(
+        &self,
+        names: impl Iterator<Item = &'n str>,
+    ) -> impl Iterator<Item = (String, String)> {
+        names.filter_map(|name| Some((name.to_owned(), self.environment.raw(name)?.to_owned())))
+    }
+
+    /// Whether commands get this variable of the host, or one of their own in its place.
+    pub(crate) fn is_given(name: &str) -> bool {
+        let fixed = FIXED_VARIABLES.iter().map(|(name, _)| name);
+        let given = [
+            HOST_VARIABLES,
+            TOOLCHAIN_VARIABLES,
+            USER_VARIABLES,
+            &["HOME", "OLDPWD", "PATH", "PWD", "SHELL", "SHLVL", "TMPDIR"],
+        ];
+        given.into_iter().flatten().chain(fixed).any(|given| *given == name)
     }
 }
 
-fn below(folder: Option<&Path>, names: &[&str]) -> impl Iterator<Item = PathBuf> {
-    folder.into_iter().flat_map(move |folder| names.iter().map(move |name| folder.join(name)))
+pub(crate) fn variable(name: &str, path: &Path) -> (String, String) {
+    (name.to_owned(), path.to_string_lossy().into_owned())
+}
+
+pub(crate) fn offline_variables() -> Variables {
+    OFFLINE_VARIABLES
+        .iter()
+        .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()))
+        .collect()
+}
+
+/// The lasting folders of one `kind` of sandbox, each with its name in a command's home.
+pub(crate) fn lasting_folders(site: &Site, kind: &str) -> io::Result<Vec<(&'static str, PathBuf)>> {
+    let folder = |name: &&'static str| {
+        let path = site.caches.join(kind).join(name);
+        if !path.is_dir() {
+            std::fs::create_dir_all(&path)?;
+        }
+        Ok((*name, path))
+    };
+    LASTING.iter().map(folder).collect()
+}
+
+/// A small text file of the user's.
+pub(crate) fn read_text(path: &Path) -> Option<String> {
+    path.metadata().ok().filter(|found| found.is_file() && found.len() <= 1 << 20)?;
+    Text::decode(&std::fs::read(path).ok()?).map(Text::into_string)
 }
 
 /// The folder that the programs in a `PATH` entry need: a version manager's or an environment's
 /// own, or else just the entry.
-#[expect(clippy::disallowed_methods, reason = "processes: finds the toolchains to mount")]
 fn installation_of(entry: PathBuf) -> PathBuf {
-    const MARKERS: &[&str] =
-        &["pyvenv.cfg", "conda-meta", "lib/node_modules", "lib/rustlib", "shims"];
-    let is_shared = |folder: &Path| folder.ends_with(".local");
+    const MARKERS: &[&str] = &[
+        "pyvenv.cfg",
+        "conda-meta",
+        "lib/node_modules",
+        "lib/rustlib",
+        "lib/modules",
+        "pkg/tool",
+        "shims",
+    ];
+    let is_shared = |folder: &Path| folder.ends_with(".local") || folder.parent().is_none();
     match entry.parent() {
         Some(parent)
             if !is_shared(parent) && MARKERS.iter().any(|marker| parent.join(marker).exists()) =>
@@ -147,17 +319,4 @@ fn installation_of(entry: PathBuf) -> PathBuf {
         }
         _ => entry,
     }
-}
-
-/// A toolchain folder must exist, and hold nothing private, even by way of a symlink. One that lies
-/// in the workspace is seen through the overlay.
-#[expect(clippy::disallowed_methods, reason = "processes: finds the toolchains to mount")]
-fn is_safe_to_show(folder: &Path, private: &[Option<&Path>], workspace: &Path) -> bool {
-    let is_safe = |folder: &Path| {
-        !folder.starts_with(workspace)
-            && !private.iter().flatten().any(|private| private.starts_with(folder))
-    };
-    folder.is_absolute()
-        && is_safe(folder)
-        && folder.canonicalize().is_ok_and(|real| is_safe(&real))
 }

@@ -1,11 +1,10 @@
-//! Runs a command on a [`Stage`](toprope_sandbox::Stage), isolated from the host.
+//! Runs a command on a [`Stage`](toprope_sandbox::Stage), isolated from the host and under limits.
 //!
-//! The command sees the workspace through an overlay, so its writes land in the stage and nowhere
-//! else. It has no network but its own loopback, a clean environment, and a timeout that ends every
-//! process that it started. It needs Linux 5.12 or later, with user namespaces.
+//! The command's writes land in the stage and nowhere else. It has no network but its own loopback,
+//! a clean environment, and no process of it outlives it. A [`Jail`] uses Linux namespaces, else
+//! Landlock, else a container.
 //!
 //! ```
-//! use std::time::Duration;
 //! use toprope_jail::{CancellationToken, Command, End, Jail};
 //! use toprope_sandbox::Workspace;
 //! use toprope_types::Environment;
@@ -16,8 +15,8 @@
 //! let workspace = Workspace::open(root.path(), state.path())?;
 //! let mut stage = workspace.stage();
 //!
-//! let jail = Jail::new(&Environment::default());
-//! let command = Command::shell("echo hello > greeting", Duration::from_secs(10));
+//! let jail = Jail::new(&Environment::default(), Default::default());
+//! let command = Command::shell("echo hello > greeting");
 //! let finished = jail.run(&mut stage, &command, &CancellationToken::new()).await?;
 //!
 //! assert_eq!(finished.end, End::Exited(0));
@@ -27,12 +26,23 @@
 //! # }
 //! ```
 
+mod command;
+mod container;
+mod git;
 #[cfg(target_os = "linux")]
 mod helper;
+mod hints;
 mod host;
+mod input;
+mod jail;
+#[cfg(target_os = "linux")]
+mod local;
 mod output;
+#[cfg(target_os = "linux")]
 mod plan;
-mod run;
+mod processes;
+mod watchdog;
 
-pub use run::{Command, End, Error, Finished, Jail};
+pub use command::{Command, End, Finished, Live, Stream};
+pub use jail::{Error, Jail, Settings};
 pub use tokio_util::sync::CancellationToken;

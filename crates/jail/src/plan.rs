@@ -1,4 +1,6 @@
 //! What toprope and its helper tell each other: one line of JSON each way.
+//!
+//! Paths are `OsString`s because those serialize whether they are UTF-8 or not.
 
 use std::ffi::OsString;
 
@@ -7,19 +9,57 @@ use serde::{Deserialize, Serialize};
 /// Set in the environment of a process that is to be the helper.
 pub(crate) const HELPER_VARIABLE: &str = "TOPROPE_JAIL_HELPER";
 
-/// Paths are `OsString`s because those serialize whether they are UTF-8 or not.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Plan {
     pub(crate) argv: Vec<String>,
     pub(crate) variables: Vec<(String, String)>,
     pub(crate) workspace: OsString,
-    pub(crate) upper: OsString,
+    /// A FIFO with the command's input.
+    pub(crate) input: Option<OsString>,
+    pub(crate) isolation: Isolation,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Isolation {
+    /// In namespaces, on a root of its own.
+    Namespace(Root),
+    /// On the host's files, behind a fence if there is one.
+    InPlace { pulse: OsString, fence: Option<Fence> },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Root {
+    /// A folder to build it on, and for the overlays' work folders.
     pub(crate) work: OsString,
-    pub(crate) mount_point: OsString,
-    pub(crate) tmp: OsString,
-    pub(crate) home: OsString,
-    pub(crate) read_only: Vec<OsString>,
+    /// Each place with what is there.
+    pub(crate) mounts: Vec<(OsString, Mount)>,
     pub(crate) masked: Vec<OsString>,
+    /// The size of `/dev/shm`.
+    pub(crate) shared_memory: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Mount {
+    /// The host's.
+    ReadOnly,
+    /// A folder that holds only the mounts below it.
+    Empty,
+    /// Another folder.
+    Writable(OsString),
+    /// The host's, with writes going to this upper layer.
+    Overlay(OsString),
+    /// The same where that can be mounted, and else read-only.
+    Cache(OsString),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Fence {
+    pub(crate) readable: Vec<OsString>,
+    /// What is left out of `readable`.
+    pub(crate) denied: Vec<OsString>,
+    pub(crate) writable: Vec<OsString>,
+    /// A symlink to keep while the command runs, and its target.
+    pub(crate) link: (OsString, OsString),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -28,4 +68,6 @@ pub(crate) enum Outcome {
     Signalled(i32),
     /// The sandbox could not be built, so the command never ran.
     Failed(String),
+    /// Nor did it here, for want of an overlay.
+    NoOverlay(String),
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 use toprope_jail::{CancellationToken, Command, End, Finished, Jail};
 use toprope_sandbox::{Error, Proposal, Stage, Workspace};
-use toprope_types::{Environment, PathClass};
+use toprope_types::{Environment, Limit, PathClass};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -35,15 +35,14 @@ impl Fixture {
         let host =
             Environment::from_iter([("HOME", &*home), ("PATH", &path), ("API_KEY", "canary")]);
         let workspace = Workspace::open(&root, &top.path().join("state")).unwrap();
-        Self { workspace, jail: Jail::new(&host), root, top }
+        Self { workspace, jail: Jail::new(&host, Default::default()), root, top }
     }
 
     async fn start(&self, script: &str, timeout: Duration) -> (Finished, Stage) {
         let mut stage = self.workspace.stage();
-        let finished = self
-            .jail
-            .run(&mut stage, &Command::shell(script, timeout), &CancellationToken::new())
-            .await;
+        let mut command = Command::shell(script);
+        command.limits.time = timeout;
+        let finished = self.jail.run(&mut stage, &command, &CancellationToken::new()).await;
         (finished.unwrap(), stage)
     }
 
@@ -216,7 +215,7 @@ async fn no_process_outlives_its_command() {
     assert!(!is_running(&marker));
 
     let (finished, _) = fixture.start(&format!("{stubborn}; wait"), Duration::from_secs(1)).await;
-    assert_eq!((finished.end, &*finished.output), (End::TimedOut, "up\n"));
+    assert_eq!((finished.end, &*finished.output), (End::Stopped(Limit::Time), "up\n"));
     assert!(!is_running(&marker));
 }
 
@@ -244,7 +243,7 @@ async fn refreshing_the_git_index_is_no_change() {
 async fn stages_are_removed_with_their_owners() {
     let Fixture { workspace, jail, top, .. } = Fixture::new(&[]);
     let mut stage = workspace.stage();
-    let command = Command::shell("mkdir -p d/e /tmp/d; chmod 0 d /tmp/d", PATIENCE);
+    let command = Command::shell("mkdir -p d/e /tmp/d; chmod 0 d /tmp/d");
     jail.run(&mut stage, &command, &CancellationToken::new()).await.unwrap();
     drop((stage, workspace));
     let state =

@@ -1,17 +1,16 @@
-//! Takes away what a command could use to undo the mounts or to reach the host's kernel state.
+//! Takes away what a command could use to undo its sandbox or to reach the host's kernel state.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::fmt::Display;
 
-use landlock::{
-    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError,
-    path_beneath_rules,
-};
 use nix::libc;
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, setrlimit};
+use nix::unistd::geteuid;
+use rustix::io::Errno;
 use rustix::thread::{
-    CapabilitySet, CapabilitySets, remove_capability_from_bounding_set, set_capabilities,
+    CapabilitySet, CapabilitySets, capabilities, remove_capability_from_bounding_set,
+    set_capabilities,
 };
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
@@ -19,7 +18,9 @@ use seccompiler::{
 };
 
 use super::{Failure, Step};
-use crate::plan::Plan;
+
+/// By call: the cases in which a filter acts. With none it always does.
+pub(super) type Calls = BTreeMap<i64, Vec<SeccompRule>>;
 
 /// Calls that no namespace contains, or that would get around the filter on sockets.
 const DENIED_CALLS: &[i64] = &[
@@ -37,53 +38,72 @@ const DENIED_CALLS: &[i64] = &[
 /// Other families, such as `AF_VSOCK`, can lead out of a network namespace.
 const SOCKET_FAMILIES: [i32; 4] = [libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
 
-pub(super) fn apply(plan: &Plan) -> Result<(), Failure> {
-    // Init's memory and descriptors are closed to the command, and a crash starts nothing on the host.
-    prctl::set_dumpable(false).step("shield the sandbox's first process")?;
-    setrlimit(Resource::RLIMIT_CORE, 0, 0).step("turn off core dumps")?;
+/// What root keeps, so that it can work in another user's checkout. None reaches past a mount or
+/// past Landlock.
+const FOR_FILES: CapabilitySet =
+    CapabilitySet::CHOWN.union(CapabilitySet::DAC_OVERRIDE).union(CapabilitySet::FOWNER);
+
+/// Closes this process's memory and descriptors to the command. A crash starts nothing on the host.
+pub(super) fn shield() -> Result<(), Failure> {
+    prctl::set_dumpable(false).step("shield the helper")?;
+    setrlimit(Resource::RLIMIT_CORE, 0, 0).step("turn off core dumps")
+}
+
+/// If the host runs out of memory, the kernel kills this process and its children first.
+#[expect(clippy::disallowed_methods, reason = "processes: a setting of the command's own")]
+pub(super) fn make_expendable(process: impl Display) {
+    _ = std::fs::write(format!("/proc/{process}/oom_score_adj"), "1000");
+}
+
+/// For this thread, and what it starts.
+pub(super) fn drop_privileges() -> Result<(), Failure> {
     prctl::set_no_new_privs().step("forbid new privileges")?;
-    drop_capabilities().step("drop capabilities")?;
-    restrict_writes(plan).step("apply Landlock")?;
-    filter_calls().step("apply seccomp")
-}
-
-fn drop_capabilities() -> rustix::io::Result<()> {
-    for bit in 0..u64::BITS {
-        match remove_capability_from_bounding_set(CapabilitySet::from_bits_retain(1 << bit)) {
-            Err(rustix::io::Errno::INVAL) => break,
-            removed => removed?,
-        }
+    let kept = if geteuid().is_root() { FOR_FILES } else { CapabilitySet::empty() };
+    let all = (0..u64::BITS).map(|bit| CapabilitySet::from_bits_retain(1 << bit));
+    // Whoever may not shrink the bounding set cannot use it either, with no new privileges.
+    match all.filter(|one| !kept.contains(*one)).try_for_each(remove_capability_from_bounding_set) {
+        Ok(()) | Err(Errno::INVAL | Errno::PERM) => {}
+        failed => failed.step("drop capabilities")?,
     }
-    let none = CapabilitySet::empty();
-    set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })
+    let kept = kept & capabilities(None).step("drop capabilities")?.permitted;
+    set_capabilities(
+        None,
+        CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() },
+    )
+    .step("drop capabilities")
 }
 
-/// A second fence behind the read-only mounts. It is left out on a kernel without Landlock, or with
-/// its first version, which forbids renames between folders.
-fn restrict_writes(plan: &Plan) -> Result<(), RulesetError> {
-    let writes = AccessFs::from_write(ABI::V2);
-    let own = [&plan.workspace, &plan.home].map(Path::new);
-    let writable = ["/dev", "/tmp", "/var/tmp"].map(Path::new).into_iter().chain(own);
-    let ruleset =
-        Ruleset::default().set_compatibility(CompatLevel::SoftRequirement).handle_access(writes)?;
-    ruleset.create()?.add_rules(path_beneath_rules(writable, writes))?.restrict_self().map(drop)
-}
-
-fn filter_calls() -> Result<(), seccompiler::Error> {
-    let is_not = |family: i32| {
-        SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family as u64)
+pub(super) fn deny_calls() -> Result<(), Failure> {
+    let deny = || -> Result<(), seccompiler::Error> {
+        let is_not = |family: i32| {
+            SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family as u64)
+        };
+        let other_family =
+            SeccompRule::new(SOCKET_FAMILIES.map(is_not).into_iter().collect::<Result<_, _>>()?)?;
+        let mut calls: Calls = DENIED_CALLS.iter().map(|call| (*call, Vec::new())).collect();
+        calls.insert(libc::SYS_socket, vec![other_family]);
+        let mut program = compile(calls, SeccompAction::Errno(libc::EPERM as u32))?;
+        // Where the kernel has the x32 ABI each call has a second number, from this one up.
+        let x32 = [
+            (LOAD, 0, 0, 0),
+            (JUMP_IF_AT_LEAST, 0, 1, 0x4000_0000),
+            (RETURN, 0, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
+        ];
+        program
+            .splice(..0, x32.map(|(code, jt, jf, k)| seccompiler::sock_filter { code, jt, jf, k }));
+        seccompiler::apply_filter(&program)
     };
-    let other_family =
-        SeccompRule::new(SOCKET_FAMILIES.map(is_not).into_iter().collect::<Result<_, _>>()?)?;
-    let mut rules: BTreeMap<_, _> = DENIED_CALLS.iter().map(|call| (*call, Vec::new())).collect();
-    rules.insert(libc::SYS_socket, vec![other_family]);
-    // Where the kernel has the x32 ABI, each call has a second number.
-    if cfg!(target_arch = "x86_64") {
-        rules.extend(rules.clone().into_iter().map(|(call, rule)| (call | 0x4000_0000, rule)));
-    }
-    let (denied, machine) =
-        (SeccompAction::Errno(libc::EPERM as u32), std::env::consts::ARCH.try_into()?);
-    let program: BpfProgram =
-        SeccompFilter::new(rules, SeccompAction::Allow, denied, machine)?.try_into()?;
-    seccompiler::apply_filter(&program)
+    deny().step("apply seccomp")
+}
+
+const LOAD: u16 = (libc::BPF_LD | libc::BPF_W | libc::BPF_ABS) as u16;
+const JUMP_IF_AT_LEAST: u16 = (libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K) as u16;
+pub(super) const RETURN: u16 = (libc::BPF_RET | libc::BPF_K) as u16;
+
+pub(super) fn compile(
+    calls: Calls,
+    action: SeccompAction,
+) -> Result<BpfProgram, seccompiler::Error> {
+    Ok(SeccompFilter::new(calls, SeccompAction::Allow, action, std::env::consts::ARCH.try_into()?)?
+        .try_into()?)
 }

@@ -18,7 +18,7 @@ use rustix::mount::{
 };
 
 use super::{Failure, Step, sys};
-use crate::plan::Plan;
+use crate::plan::{Mount, Outcome, Root};
 
 const DEVICES: &[&str] =
     &["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
@@ -34,64 +34,83 @@ const LINKS: &[(&str, &str)] = &[
 /// What a masked file shows. A device in its place would break `git add`.
 const EMPTY_FILE: &str = "/dev/empty";
 
-pub(super) fn build(plan: &Plan) -> Result<(), Failure> {
+/// Gives the places that the command may write to.
+pub(super) fn build(root: &Root) -> Result<Vec<PathBuf>, Failure> {
     let none = None::<&str>;
     mount(none, "/", none, MsFlags::MS_REC | MsFlags::MS_PRIVATE, none)
         .step("make the mounts private")?;
-    let mounts = detached_mounts(plan)?;
-    switch_root(plan.mount_point.as_ref()).step("switch to a new root")?;
+    let mounts = detached_mounts(root)?;
+    switch_root(root.work.as_ref()).step("switch to a new root")?;
     for (path, mount) in mounts {
         attach(mount, &path).step(format_args!("mount {}", path.display()))?;
     }
     LINKS.iter().try_for_each(|(link, target)| symlink(target, link)).step("fill /dev")?;
     File::create(EMPTY_FILE).step("fill /dev")?;
-    for path in plan.masked.iter().map(Path::new) {
-        mask(path, plan.workspace.as_ref()).step(format_args!("hide {}", path.display()))?;
+    for path in root.masked.iter().map(Path::new) {
+        mask(path).step(format_args!("hide {}", path.display()))?;
     }
-    File::open("/")
-        .and_then(|root| sys::make_read_only(root.as_fd(), false))
-        .step("make the root read-only")
+    let places = |wanted: fn(&Mount) -> bool| {
+        root.mounts
+            .iter()
+            .filter(move |(_, mount)| wanted(mount))
+            .map(|(place, _)| PathBuf::from(place))
+    };
+    for place in places(|mount| matches!(mount, Mount::Empty)).chain(["/".into()]) {
+        File::open(place)
+            .and_then(|place| sys::make_read_only(place.as_fd(), false))
+            .step("make the root read-only")?;
+    }
+    Ok(places(|mount| !matches!(mount, Mount::Empty | Mount::ReadOnly))
+        .chain(["/dev".into()])
+        .collect())
 }
 
 /// Each mount with its place, those further up first.
-fn detached_mounts(plan: &Plan) -> Result<Vec<(PathBuf, OwnedFd)>, Failure> {
-    let memory =
-        |mode| file_system("tmpfs", &[("mode", mode), ("size", "1g")]).step("create a tmpfs");
+fn detached_mounts(root: &Root) -> Result<Vec<(PathBuf, OwnedFd)>, Failure> {
     // Root may write to /proc/sys without any capability, so all of /proc is read-only.
     let proc = file_system("proc", &[]).and_then(read_only).step("mount /proc")?;
     let terminals = file_system("devpts", &[("ptmxmode", "0666")]).step("mount /dev/pts")?;
+    let size = root.shared_memory.min(1 << 40).to_string();
+    let shared =
+        file_system("tmpfs", &[("mode", "1777"), ("size", &size)]).step("mount /dev/shm")?;
     let mut mounts = vec![
         (PathBuf::from("/proc"), proc),
         ("/dev/pts".into(), terminals),
-        ("/dev/shm".into(), memory("1777")?),
-        ("/var/tmp".into(), memory("1777")?),
-        ("/tmp".into(), clone(plan.tmp.as_ref()).step("mount /tmp")?),
-        (plan.home.clone().into(), memory("0700")?),
+        ("/dev/shm".into(), shared),
     ];
-    for path in DEVICES
-        .iter()
-        .map(Path::new)
-        .chain(plan.read_only.iter().map(Path::new))
-        .filter(|path| path.exists())
+
+    let devices = DEVICES.iter().map(|device| (Path::new(device), &Mount::ReadOnly));
+    for (number, (path, mount)) in
+        devices.chain(root.mounts.iter().map(|(path, mount)| (Path::new(path), mount))).enumerate()
     {
-        mounts.push((
-            path.to_owned(),
-            clone(path).and_then(read_only).step(format_args!("mount {}", path.display()))?,
-        ));
+        let work = Path::new(&root.work).join(number.to_string());
+        let made = match mount {
+            Mount::ReadOnly if !path.exists() => continue,
+            Mount::ReadOnly => clone(path).and_then(read_only),
+            Mount::Empty => file_system("tmpfs", &[("mode", "0755")]),
+            Mount::Writable(source) => clone(source.as_ref()),
+            Mount::Cache(upper) => fs::create_dir_all(upper)
+                .and_then(|()| overlay(path, upper.as_ref(), &work))
+                .or_else(|_| clone(path).and_then(read_only)),
+            Mount::Overlay(upper) => Ok(overlay(path, upper.as_ref(), &work).map_err(|error| {
+                let causes =
+                    "there is a mount inside it, or the state folder's file system cannot take one";
+                Failure(Outcome::NoOverlay(format!(
+                    "no overlay can be mounted on {} ({error}); {causes}",
+                    path.display()
+                )))
+            })?),
+        };
+        mounts.push((path.to_owned(), made.step(format_args!("mount {}", path.display()))?));
     }
-    // Nothing may cover a part of the workspace, or writes there would pass the stage by.
-    mounts.retain(|(path, _)| !path.starts_with(&plan.workspace));
     mounts.sort_by_key(|(path, _)| path.components().count());
-    mounts.push((
-        plan.workspace.clone().into(),
-        overlay(plan).step("mount an overlay on the workspace")?,
-    ));
     Ok(mounts)
 }
 
 /// The layers go by descriptor, since a `:` or `,` in a path would be read as a separator.
-fn overlay(plan: &Plan) -> io::Result<OwnedFd> {
-    let layers = [File::open(&plan.workspace)?, File::open(&plan.upper)?, File::open(&plan.work)?];
+fn overlay(lower: &Path, upper: &Path, work: &Path) -> io::Result<OwnedFd> {
+    fs::create_dir(work)?;
+    let layers = [File::open(lower)?, File::open(upper)?, File::open(work)?];
     let [lower, upper, work] =
         layers.each_ref().map(|layer| format!("/proc/self/fd/{}", layer.as_raw_fd()));
     // Without `volatile`, unmounting would sync the whole file system.
@@ -102,7 +121,10 @@ fn overlay(plan: &Plan) -> io::Result<OwnedFd> {
         ("userxattr", ""),
         ("volatile", ""),
     ];
-    file_system("overlay", &options)
+    let mount = file_system("overlay", &options)?;
+    // Where it cannot store its marks it still mounts, and then loses deletions.
+    rustix::fs::fsetxattr(&layers[2], "user.toprope", b"", rustix::fs::XattrFlags::empty())?;
+    Ok(mount)
 }
 
 /// A new file system. An option with an empty value is a flag.
@@ -152,15 +174,10 @@ fn attach(mount: OwnedFd, path: &Path) -> io::Result<()> {
     Ok(api::move_mount(&mount, "", CWD, path, flags)?)
 }
 
-/// Covers a path with an empty file or folder. For a symlink that is its target in the workspace.
-fn mask(path: &Path, workspace: &Path) -> io::Result<()> {
+/// Covers a path with an empty file or folder.
+fn mask(path: &Path) -> io::Result<()> {
     // What cannot be reached now cannot be reached by the command, which has fewer rights.
     let Ok(real) = path.canonicalize() else { return Ok(()) };
-    if path.starts_with(workspace)
-        && !real.parent().is_some_and(|folder| folder.starts_with(workspace))
-    {
-        return Ok(());
-    }
     let cover = if real.is_dir() {
         file_system("tmpfs", &[("mode", "0755")])
     } else {

@@ -1,0 +1,280 @@
+//! The back end `container`: one container for a run, with a copy of the workspace mounted in it.
+//!
+//! Its first process is a shell that reads from toprope. It runs each command, kills every other
+//! process, and prints a mark. When toprope is gone its input ends, and so does the container.
+
+mod engine;
+
+use std::io;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::time::timeout;
+use toprope_types::{excerpt, quote};
+
+use self::engine::Engine;
+use crate::command::Program;
+use crate::host::{self, Host, SPARE_HOME};
+use crate::jail::{Job, Trouble};
+use crate::output::Output;
+use crate::processes::Process;
+use crate::watchdog::{self, Family};
+use crate::{End, Settings, Stream, input};
+
+const START_WAIT: Duration = Duration::from_secs(120);
+const KILL_WAIT: Duration = Duration::from_secs(10);
+
+/// Keeps the input as descriptor 3 and the errors as 4, and silences the shell's own remarks.
+const PREAMBLE: &str = "exec 3<&0 4>&2 2>/dev/null";
+
+/// What a command can leave outside its mounts, since the root is read-only.
+const LEFTOVERS: &[&str] = &["/dev/shm", "/run"];
+
+#[derive(Debug)]
+pub(crate) struct Containers {
+    settings: Settings,
+    /// Taken out while a command runs, so that it ends if that is given up.
+    idle: Mutex<Option<Container>>,
+}
+
+#[derive(Debug)]
+struct Container {
+    name: String,
+    /// What it was started with. A command that needs other mounts or limits gets a new one.
+    arguments: Vec<String>,
+    /// Its first process, where this machine can see it.
+    process: Option<i32>,
+    input: ChildStdin,
+    out: Marked<ChildStdout>,
+    err: Marked<ChildStderr>,
+}
+
+impl Containers {
+    pub(crate) fn new(settings: Settings) -> Self {
+        Self { settings, idle: Mutex::default() }
+    }
+
+    pub(crate) fn engine<'h>(&self, host: &'h Host) -> Result<Engine<'h>, String> {
+        Engine::find(host, self.settings.engine.as_deref())
+    }
+
+    pub(crate) async fn run(&self, job: &Job<'_>, output: &mut Output<'_>) -> Result<End, Trouble> {
+        let engine = self.engine(job.host).map_err(Trouble::SetUp)?;
+        let image = self.settings.image.as_deref().unwrap_or(Settings::IMAGE);
+        let arguments =
+            engine.arguments(job, image).map_err(|error| Trouble::SetUp(error.to_string()))?;
+        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let mut container = match idle.filter(|container| container.arguments == arguments) {
+            Some(container) => container,
+            None => match job
+                .cancel
+                .run_until_cancelled(timeout(START_WAIT, Container::start(&engine, arguments)))
+                .await
+            {
+                None => return Ok(End::Cancelled),
+                Some(started) => started
+                    .map_err(io::Error::from)
+                    .flatten()
+                    .map_err(|error| Trouble::SetUp(error.to_string()))?,
+            },
+        };
+        let (end, is_clean) = container.run(job, output).await?;
+        match is_clean {
+            true => *self.idle.lock().unwrap_or_else(PoisonError::into_inner) = Some(container),
+            false => engine.remove(&container.name).await?,
+        }
+        Ok(end)
+    }
+}
+
+impl Container {
+    async fn start(engine: &Engine<'_>, arguments: Vec<String>) -> io::Result<Self> {
+        let name = format!("toprope-{}", uuid::Uuid::now_v7());
+        let mut client = engine.start(&name, &arguments).await?;
+        let pipes = client.stdin.take().zip(client.stdout.take()).zip(client.stderr.take());
+        let ((mut input, out), err) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        let (mut out, mut err, mark) = (Marked::new(out), Marked::new(err), new_mark());
+        _ = input.write_all(format!("{PREAMBLE}; {}\n", print_mark(&mark)).as_bytes()).await;
+        let mut said = Vec::new();
+        while let Ok(Piece::Output(bytes)) = err.next(&mark).await {
+            said = excerpt(&String::from_utf8_lossy(&[said, bytes].concat()), 2000)
+                .as_bytes()
+                .to_vec();
+        }
+        loop {
+            match out.next(&mark).await {
+                Ok(Piece::Output(_)) => {}
+                Ok(Piece::Mark(_)) => break,
+                Err(_) => {
+                    let said = String::from_utf8_lossy(&said);
+                    return Err(io::Error::other(
+                        said.trim()
+                            .lines()
+                            .last()
+                            .unwrap_or("the container ended at once")
+                            .to_owned(),
+                    ));
+                }
+            }
+        }
+        Ok(Self { process: engine.process_of(&name).await, name, arguments, input, out, err })
+    }
+
+    /// How the command ended, and whether the container is fit for another.
+    async fn run(&mut self, job: &Job<'_>, output: &mut Output<'_>) -> io::Result<(End, bool)> {
+        let mark = new_mark();
+        let script = self.script(job, output.is_split(), &mark)?;
+        let family = self.process.and_then(Process::read).map(|first| Family {
+            root: first.id,
+            own: 1,
+            ticks_before: first.reaped_ticks,
+        });
+        let mut codes = [None, None];
+        let work = async {
+            self.input.write_all(script.as_bytes()).await?;
+            self.drain(&mark, &mut codes, output).await
+        };
+        match watchdog::watch(job, family, work).await {
+            // The engine's own limit on memory kills with signal 9.
+            Ok(Ok(137)) => Ok((End::Signalled(9), true)),
+            Ok(code) => Ok((End::Exited(code?), true)),
+            Err(end) => {
+                output.may_wait = false;
+                let stop = async {
+                    self.input.write_all(b"\n").await?;
+                    self.drain(&mark, &mut codes, output).await
+                };
+                Ok((end, matches!(timeout(KILL_WAIT, stop).await, Ok(Ok(_)))))
+            }
+        }
+    }
+
+    /// One line. While the command runs, any further input kills it.
+    fn script(&self, job: &Job<'_>, is_split: bool, mark: &str) -> io::Result<String> {
+        let Job { host, site, command, .. } = job;
+        let variables = [
+            host::offline_variables(),
+            host.variables(command, SPARE_HOME.as_ref(), "/tmp".as_ref()),
+        ]
+        .concat();
+        let is_name = |name: &str| {
+            name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+                && !name.starts_with(char::is_numeric)
+        };
+        let exports = variables
+            .iter()
+            .filter(|(name, _)| is_name(name))
+            .map(|(name, value)| format!("{name}={}", quote([value])));
+        let exports = exports.collect::<Vec<_>>().join(" ");
+        let start = match &command.program {
+            Program::Script(script) => {
+                format!("exec \"$(command -v bash || echo sh)\" -c -- {}", quote([script]))
+            }
+            Program::Direct(argv) => format!("exec {}", quote(argv)),
+        };
+        let cpu = if self.process.is_none() {
+            format!("ulimit -t {};", command.limits.cpu_time.as_secs() + 1)
+        } else {
+            String::new()
+        };
+        let root = quote(site.folders.first().map(|folder| folder.path.to_string_lossy()));
+        let input = input::start(job)?
+            .map_or_else(|| "/dev/null".to_owned(), |name| format!("/tmp/{name}"));
+        let errors = if is_split { 4 } else { 1 };
+        let is_free = |place: &&&str| {
+            !site.folders.iter().any(|folder| folder.path.starts_with(Path::new(place)))
+        };
+        let leftovers: String = LEFTOVERS
+            .iter()
+            .filter(is_free)
+            .map(|place| format!(" {place}/* {place}/.[!.]*"))
+            .collect();
+        Ok(format!(
+            "{{ read -r line <&3; kill -9 -1; }} & \
+             ( {cpu} cd {root} && export {exports} && {start} ) <{input} 2>&{errors} 3<&- 4>&-; code=$?; \
+             while kill -9 -1; do (:); done; rm -rf --{leftovers}; (exit $code); {}\n",
+            print_mark(mark)
+        ))
+    }
+
+    async fn drain(
+        &mut self,
+        mark: &str,
+        codes: &mut [Option<i32>; 2],
+        output: &mut Output<'_>,
+    ) -> io::Result<i32> {
+        loop {
+            let (stream, piece) = tokio::select! {
+                piece = self.out.next(mark), if codes[0].is_none() => (Stream::Out, piece?),
+                piece = self.err.next(mark), if codes[1].is_none() => (Stream::Err, piece?),
+                else => return Ok(codes[0].unwrap_or_default()),
+            };
+            match piece {
+                Piece::Output(bytes) => output.push(stream, &bytes).await,
+                Piece::Mark(code) => codes[stream as usize] = Some(code),
+            }
+        }
+    }
+}
+
+fn new_mark() -> String {
+    format!("\u{1}{}", uuid::Uuid::now_v7().simple())
+}
+
+/// Prints the mark and the last exit code, in three digits, on both streams.
+fn print_mark(mark: &str) -> String {
+    format!("printf '\\001{0}%03d' $?; printf '\\001{0}000' >&4", &mark[1..])
+}
+
+/// A stream that is read up to a mark.
+#[derive(Debug)]
+struct Marked<R> {
+    reader: R,
+    pending: Vec<u8>,
+}
+
+enum Piece {
+    Output(Vec<u8>),
+    Mark(i32),
+}
+
+impl<R: AsyncRead + Unpin> Marked<R> {
+    fn new(reader: R) -> Self {
+        Self { reader, pending: Vec::new() }
+    }
+
+    /// Nothing is lost if this is given up.
+    async fn next(&mut self, mark: &str) -> io::Result<Piece> {
+        let mark = mark.as_bytes();
+        loop {
+            let may_be_mark =
+                |at: &usize| self.pending[*at..].iter().zip(mark).all(|(a, b)| a == b);
+            let first = |at: &usize| self.pending[*at] == mark[0];
+            let is_plain = !self.pending.contains(&mark[0]);
+            let start =
+                (0..self.pending.len()).take_while(|_| !is_plain).filter(first).find(may_be_mark);
+            match (
+                start.unwrap_or(self.pending.len()),
+                self.pending.get(mark.len()..mark.len() + 3),
+            ) {
+                (0, Some(code)) => {
+                    let code = String::from_utf8_lossy(code).parse().unwrap_or(255);
+                    self.pending.clear();
+                    return Ok(Piece::Mark(code));
+                }
+                (0, None) => {}
+                (length, _) => {
+                    let rest = self.pending.split_off(length);
+                    return Ok(Piece::Output(std::mem::replace(&mut self.pending, rest)));
+                }
+            }
+            self.pending.reserve(64 << 10);
+            if self.reader.read_buf(&mut self.pending).await? == 0 {
+                return Err(io::Error::other("the container ended"));
+            }
+        }
+    }
+}

@@ -1,0 +1,306 @@
+//! Chooses a back end, and runs commands in it.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio_util::sync::CancellationToken;
+use toprope_sandbox::{Site, Stage, Staging};
+use toprope_types::{Backend, Environment};
+
+use crate::container::Containers;
+use crate::host::Host;
+use crate::output::Output;
+use crate::{Command, End, Finished, git, hints};
+
+/// Runs commands. Clones share the choice of back end, and the container.
+#[derive(Clone, Debug)]
+pub struct Jail(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    host: Host,
+    containers: Containers,
+    choice: Mutex<Choice>,
+}
+
+/// How commands are to be isolated.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The back end.
+    pub backend: Backend,
+    /// Whether commands may run with no isolation, where that is asked for or nothing else works.
+    pub allow_unsandboxed: bool,
+    /// Whether namespaces are to show a copy of the workspace even where an overlay can be mounted.
+    pub copy_workspace: bool,
+    /// The image for containers; by default [`Self::IMAGE`]. It is never pulled.
+    pub image: Option<String>,
+    /// The program that runs containers; by default `podman`, else `docker`.
+    pub engine: Option<String>,
+}
+
+impl Settings {
+    /// The default image.
+    pub const IMAGE: &str = "debian:stable-slim";
+}
+
+#[derive(Debug)]
+struct Choice {
+    /// The first is in use. Once a command has run there is no other.
+    candidates: VecDeque<Backend>,
+    /// Why each earlier one was passed over.
+    failures: Vec<(Backend, String)>,
+    has_run: bool,
+    copies: bool,
+    notices: Vec<String>,
+}
+
+/// Why a command did not run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The stage could not be set up.
+    #[error(transparent)]
+    Stage(#[from] toprope_sandbox::Error),
+    /// No back end that may be used works. Each is given with the cause and the remedy.
+    #[error("no sandbox can start, so commands cannot run.{}", list(.0))]
+    Unavailable(Vec<(Backend, String)>),
+    /// The back end `none` was asked for, and not allowed.
+    #[error(
+        "--sandbox none runs commands with no isolation. Pass --allow-unsandboxed-shell if you mean that."
+    )]
+    NotAllowed,
+    /// The sandbox failed while the command ran.
+    #[error("the sandbox failed: {0}")]
+    Broken(io::Error),
+}
+
+/// Why a back end gave no result.
+#[derive(Debug)]
+pub(crate) enum Trouble {
+    /// The command never started.
+    SetUp(String),
+    /// Nor did it here, but it could on a copy.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has overlays"))]
+    Overlay(String),
+    Broken(io::Error),
+}
+
+impl From<io::Error> for Trouble {
+    fn from(error: io::Error) -> Self {
+        Self::Broken(error)
+    }
+}
+
+/// All that a back end needs for one command.
+pub(crate) struct Job<'a> {
+    pub(crate) host: &'a Host,
+    pub(crate) site: &'a Site,
+    pub(crate) command: &'a Command,
+    pub(crate) cancel: &'a CancellationToken,
+}
+
+fn list(failures: &[(Backend, String)]) -> String {
+    let lines = failures
+        .iter()
+        .map(|(backend, cause)| format!("\n{backend}: {cause}. {}", Jail::remedy(*backend)));
+    lines.collect::<String>()
+        + "\nAs a last resort, --sandbox none --allow-unsandboxed-shell runs them with no isolation."
+}
+
+impl Jail {
+    /// A jail that shows commands the toolchains which `host` names, and none of its other variables.
+    pub fn new(host: &Environment, settings: Settings) -> Self {
+        let isolating = [Backend::Namespace, Backend::Landlock, Backend::Container];
+        let mut candidates: VecDeque<_> = match settings.backend {
+            Backend::Auto => isolating.into_iter().chain([Backend::None]).collect(),
+            one => [one].into(),
+        };
+        candidates.retain(|backend| *backend != Backend::None || settings.allow_unsandboxed);
+        let (failures, notices) = Default::default();
+        let choice = Choice {
+            candidates,
+            failures,
+            has_run: false,
+            copies: settings.copy_workspace,
+            notices,
+        }
+        .into();
+        Self(Arc::new(Inner {
+            host: Host::new(host),
+            containers: Containers::new(settings),
+            choice,
+        }))
+    }
+
+    /// The back end that commands run in; `None` until one has.
+    pub fn backend(&self) -> Option<Backend> {
+        let choice = self.choice();
+        choice.candidates.front().copied().filter(|_| choice.has_run)
+    }
+
+    /// Whether a command could still run in `backend`.
+    pub fn may_use(&self, backend: Backend) -> bool {
+        self.choice().candidates.contains(&backend)
+    }
+
+    /// What to do where a back end does not start.
+    pub fn remedy(backend: Backend) -> &'static str {
+        match backend {
+            Backend::Namespace => {
+                "It needs Linux 5.12 and user namespaces: on Ubuntu 24.04 an AppArmor profile that grants \
+                 toprope `userns`, in Docker a seccomp profile that allows them."
+            }
+            Backend::Landlock => {
+                "It needs Linux 5.19 with `landlock` among the kernel's security modules."
+            }
+            Backend::Container => {
+                "It needs Podman or Docker, and an image that is already pulled: see --image."
+            }
+            _ => "It needs Linux.",
+        }
+    }
+
+    /// What the user should know about the back end, and has not been told.
+    pub fn take_notices(&self) -> Vec<String> {
+        std::mem::take(&mut self.choice().notices)
+    }
+
+    fn choice(&self) -> MutexGuard<'_, Choice> {
+        self.0.choice.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs `command` with its writes going to `stage`. The first command settles the back end.
+    ///
+    /// Dropping the future kills the command too, as does the death of this process.
+    pub async fn run(
+        &self,
+        stage: &mut Stage,
+        command: &Command,
+        cancel: &CancellationToken,
+    ) -> Result<Finished, Error> {
+        loop {
+            let (backend, staging) = self.choice().next()?;
+            if !cfg!(target_os = "linux") && backend != Backend::Container {
+                self.choice().pass_over(backend, "this is not Linux".to_owned())?;
+                continue;
+            } else if backend == Backend::Container
+                && let Err(cause) = self.0.containers.engine(&self.0.host)
+            {
+                self.choice().pass_over(backend, cause)?;
+                continue;
+            }
+            let site = site(stage, staging, command, cancel).await?;
+            if let Some(folder) = stage.shared_folder().filter(|_| staging == Staging::Overlay) {
+                self.choice().start_copying(&format!(
+                    "the folder {folder} has another owner or group, which an overlay cannot change"
+                ));
+                continue;
+            }
+            match self
+                .attempt(backend, &Job { host: &self.0.host, site: &site, command, cancel })
+                .await
+            {
+                Ok(finished) => {
+                    self.choice().settle(backend, &site, &finished);
+                    return Ok(finished);
+                }
+                Err(Trouble::Overlay(cause)) => self.choice().start_copying(&cause),
+                Err(Trouble::SetUp(cause)) => self.choice().pass_over(backend, cause)?,
+                Err(Trouble::Broken(error)) => return Err(Error::Broken(error)),
+            }
+        }
+    }
+
+    async fn attempt(&self, backend: Backend, job: &Job<'_>) -> Result<Finished, Trouble> {
+        git::furnish(job.host, job.site);
+        let (mut output, started) = (Output::new(job), Instant::now());
+        let end = match backend {
+            #[cfg(target_os = "linux")]
+            Backend::Namespace | Backend::Landlock | Backend::None => {
+                crate::local::run(backend, job, &mut output).await?
+            }
+            _ => self.0.containers.run(job, &mut output).await?,
+        };
+        let (elapsed, output) =
+            (started.elapsed(), output.finish(job.command.limits.time, job.cancel).await);
+        let hints = hints::explain(backend, job, end, &output);
+        Ok(Finished { end, output, elapsed, hints, git_commands: git::commands(job.site) })
+    }
+}
+
+/// Commands that work in place take turns, each waiting up to its own time limit.
+async fn site(
+    stage: &mut Stage,
+    staging: Staging,
+    command: &Command,
+    cancel: &CancellationToken,
+) -> Result<Site, Error> {
+    let asked = Instant::now();
+    loop {
+        match stage.site(staging, command.limits) {
+            Err(toprope_sandbox::Error::Busy)
+                if asked.elapsed() < command.limits.time && !cancel.is_cancelled() =>
+            {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+            site => return Ok(site?),
+        }
+    }
+}
+
+impl Choice {
+    fn next(&self) -> Result<(Backend, Staging), Error> {
+        match self.candidates.front().copied() {
+            None if self.failures.is_empty() => Err(Error::NotAllowed),
+            None => Err(Error::Unavailable(self.failures.clone())),
+            Some(Backend::Namespace) if !self.copies => Ok((Backend::Namespace, Staging::Overlay)),
+            Some(backend @ (Backend::Namespace | Backend::Container)) => {
+                Ok((backend, Staging::Copy))
+            }
+            Some(backend) => Ok((backend, Staging::InPlace)),
+        }
+    }
+
+    fn pass_over(&mut self, backend: Backend, cause: String) -> Result<(), Error> {
+        if self.has_run {
+            return Err(Error::Broken(io::Error::other(cause)));
+        }
+        self.candidates.retain(|other| *other != backend);
+        self.failures.push((backend, cause));
+        Ok(())
+    }
+
+    fn start_copying(&mut self, cause: &str) {
+        self.copies = true;
+        self.notices
+            .push(format!("Commands work on a copy of the workspace, which is slower: {cause}."));
+    }
+
+    fn settle(&mut self, backend: Backend, site: &Site, finished: &Finished) {
+        if site.staging == Staging::Overlay
+            && finished.end != End::Exited(0)
+            && finished.output.contains(hints::OVERFLOW)
+        {
+            self.start_copying("a file has another owner or group, which an overlay cannot change");
+        }
+        if std::mem::replace(&mut self.has_run, true) {
+            return;
+        }
+        self.candidates.truncate(1);
+        if let Some((first, cause)) = self.failures.first() {
+            self.notices.push(format!("The sandbox is {backend}, as {first} does not work here: {cause}. See `toprope doctor`."));
+        }
+        if backend == Backend::None {
+            self.notices.push("Commands run with no isolation. What they do outside the workspace is not judged and cannot be undone.".to_owned());
+        }
+        if site.staging == Staging::InPlace && !site.masked.is_empty() {
+            let names = hints::names(site, site.masked.iter());
+            self.notices.push(format!(
+                "Commands can read these hidden paths, whose values are only redacted: {names}."
+            ));
+        }
+    }
+}
