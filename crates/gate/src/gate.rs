@@ -1,14 +1,17 @@
 //! The five steps.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use toprope_sandbox::{Proposal, View, Workspace};
 use toprope_tools::{
-    Admitted, Bash, CancellationToken, Context, Ending, Error, Intent, Output, Registry, Seen,
+    Admitted, CancellationToken, Command, Commands, Context, Ending, Error, Intent, Output, Ran,
+    Registry, Seen,
 };
 use toprope_types::{
-    Capability, ChangeSet, Digest, Event, Events, Pending, RelPath, ToolCall, ToolSpec,
+    Base, Capability, ChangeSet, Digest, Event, Events, PathClass, Pending, RelPath, ToolCall,
+    ToolSpec,
 };
 use toprope_validate::{Judgement, Origin, Policy};
 use tracing::Instrument;
@@ -30,6 +33,7 @@ pub struct Gate {
     events: Events,
     seen: Seen,
     calls: u64,
+    is_dry: bool,
 }
 
 impl Gate {
@@ -37,6 +41,7 @@ impl Gate {
     pub fn new(run_id: &str, workspace: Workspace, registry: Registry, policy: Policy) -> Self {
         let view = workspace.view();
         let policy = policy.in_workspace(|path| view.resolve(path).ok(), view.git_hooks());
+        let policy = policy.added_folders(view.added_folders().map(Into::into).collect());
         let (approvals, events, seen) = Default::default();
         Self {
             run_id: run_id.to_owned(),
@@ -47,6 +52,7 @@ impl Gate {
             events,
             seen,
             calls: 0,
+            is_dry: false,
         }
     }
 
@@ -65,6 +71,21 @@ impl Gate {
     /// Sets where events go.
     pub fn events(self, events: Events) -> Self {
         Self { events, ..self }
+    }
+
+    /// Sets whether change sets are only judged and shown, and then dropped.
+    pub fn dry_run(self, is_dry: bool) -> Self {
+        Self { is_dry, ..self }
+    }
+
+    /// What the user should know about the workspace, and has not been told.
+    pub fn take_notices(&self) -> Vec<String> {
+        self.workspace.take_notices()
+    }
+
+    /// Gives the workspace back.
+    pub fn into_workspace(self) -> Workspace {
+        self.workspace
     }
 
     /// Read access to the workspace.
@@ -86,11 +107,15 @@ impl Gate {
     pub async fn call(&mut self, call: &ToolCall, cancel: &CancellationToken) -> Outcome {
         self.calls += 1;
         self.events.emit(&Event::ToolCall(call.clone()));
+        let mut ran = None;
         let passed = self
-            .pass(call, cancel)
+            .pass(call, &mut ran, cancel)
             .instrument(tracing::info_span!("tool_call", tool = call.name))
             .await;
-        let outcome = passed.unwrap_or_else(|halt| Outcome::halted(&call.name, halt));
+        let outcome = passed
+            .unwrap_or_else(|halt| Outcome::halted(&call.name, halt))
+            .of_command(&call.name, ran);
+        let outcome = outcome.without(&self.view().known_secrets());
         if let Some(refusal) = &outcome.refusal {
             self.events.emit(&Event::Refused(refusal.clone()));
         }
@@ -106,14 +131,21 @@ impl Gate {
     /// lands, and in a read-only run not even that.
     pub async fn check(
         &mut self,
-        shell: &Bash,
-        command: &str,
+        commands: &Commands,
+        script: &str,
         cancel: &CancellationToken,
     ) -> Result<Output, Error> {
         let mut stage = self.workspace.stage();
-        let output =
-            shell.execute(command, Context::new(&mut stage, &mut self.seen, cancel)).await?;
-        let mut proposal = stage.seal()?;
+        let context = Context::new(&mut stage, &mut self.seen, cancel);
+        let mut output = commands.execute(Command::shell(script), None, context).await?;
+        let mut proposal = match stage.seal() {
+            Err(toprope_sandbox::Error::Limit(finding)) => {
+                output.observation.add_note(&finding.message);
+                output.ending = Ending::Killed;
+                return Ok(output);
+            }
+            sealed => sealed?,
+        };
         let may_write = self.approvals.given != Approval::ReadOnly;
         proposal
             .retain(|change| may_write && change.is_disposable() && !self.policy.discards(change));
@@ -121,17 +153,29 @@ impl Gate {
         Ok(output)
     }
 
-    async fn pass(&mut self, call: &ToolCall, cancel: &CancellationToken) -> Result<Outcome, Halt> {
+    /// `ran` is set as soon as a command has ended, whatever then becomes of its changes.
+    async fn pass(
+        &mut self,
+        call: &ToolCall,
+        ran: &mut Option<Ran>,
+        cancel: &CancellationToken,
+    ) -> Result<Outcome, Halt> {
         let admitted = self.registry.admit(call)?;
         let intent = admitted.intent(self.view())?;
         self.inspect(call, &intent, cancel).await?;
-        let (output, proposal) = self.stage(admitted, cancel).await?;
-        let judged = self.judge(call, &intent, proposal.changes(), cancel).await;
-        let landed = judged.and_then(|judgement| Ok((judgement, self.land(&intent, &proposal)?)));
-        match landed {
-            Ok((judgement, diff)) => {
-                Ok(Outcome::landed(output, proposal.changes(), &diff, judgement.findings()))
+        let (mut output, sealed) = self.stage(admitted, cancel).await?;
+        ran.clone_from(&output.ran);
+        let landed = async {
+            let proposal = self.trim(sealed?, &mut output);
+            let judgement = self.judge(&intent, &output, proposal.changes());
+            if self.is_dry {
+                return Ok(Outcome::dropped(&call.name, proposal.changes(), &judgement));
             }
+            self.approve(call, &intent, proposal.changes(), &judgement, cancel).await?;
+            let diff = self.land(&intent, &proposal)?;
+            Ok(Outcome::landed(&output, proposal.changes(), &diff, judgement.findings()))
+        };
+        match landed.await {
             Err(Halt::Error(error)) if intent.command.is_some() => {
                 let note = format!(
                     "The command ran on a copy, and all its changes were dropped. {}",
@@ -139,7 +183,7 @@ impl Gate {
                 );
                 Err(error.with_note(&note).with_data(output.observation.data).into())
             }
-            Err(halt) => Err(halt),
+            landed => landed,
         }
     }
 
@@ -149,6 +193,13 @@ impl Gate {
         intent: &Intent,
         cancel: &CancellationToken,
     ) -> Result<(), Halt> {
+        if let Some(finding) = intent.argv.as_ref().and_then(|argv| self.policy.check_direct(argv))
+        {
+            return Err(finding.into());
+        } else if intent.command.is_none() {
+            // A command looks for itself, when its stage is set up.
+            self.view().secrets();
+        }
         if !intent.writes.is_empty() {
             self.approvals.check_possible(&[Capability::FsWriteInRoot])?;
         }
@@ -162,45 +213,65 @@ impl Gate {
         &mut self,
         admitted: Admitted,
         cancel: &CancellationToken,
-    ) -> Result<(Output, Proposal), Halt> {
+    ) -> Result<(Output, Result<Proposal, toprope_sandbox::Error>), Halt> {
         let mut stage = self.workspace.stage();
         let overdue = async {
             cancel.cancelled().await;
             tokio::time::sleep(GRACE).await;
         };
-        let mut output = tokio::select! {
+        let output = tokio::select! {
             output = admitted.run(Context::new(&mut stage, &mut self.seen, cancel)) => output?,
             () = overdue => return Err(Halt::cancelled()),
         };
-        let mut proposal = stage.seal()?;
+        Ok((output, stage.seal()))
+    }
+
+    /// Leaves out what is dropped without being judged.
+    fn trim(&self, mut proposal: Proposal, output: &mut Output) -> Proposal {
         proposal.retain(|change| !self.policy.discards(change));
         // Build output goes with the sources that it was built from, or it would look up to date.
         if output.ending == Ending::Killed && !proposal.changes().is_only_scratch() {
             proposal.retain(|_| false);
             output.observation.add_note("Its changes were dropped.");
         }
-        Ok((output, proposal))
+        proposal
     }
 
-    async fn judge(
+    fn judge(&self, intent: &Intent, output: &Output, changes: &ChangeSet) -> Judgement {
+        let origin = intent.command.as_ref().map_or_else(Origin::file_tool, Origin::command);
+        let origin = origin.git_commands(
+            output.ran.as_ref().map(|ran| ran.git_commands.clone()).unwrap_or_default(),
+        );
+        let origin = origin
+            .allow_broken_syntax(intent.allow_broken_syntax)
+            .secrets(self.view().known_secrets());
+        self.policy.judge(changes, &origin)
+    }
+
+    async fn approve(
         &self,
         call: &ToolCall,
         intent: &Intent,
         changes: &ChangeSet,
+        judgement: &Judgement,
         cancel: &CancellationToken,
-    ) -> Result<Judgement, Halt> {
-        let origin = intent.command.as_ref().map_or_else(Origin::file_tool, Origin::command);
-        let judgement =
-            self.policy.judge(changes, &origin.allow_broken_syntax(intent.allow_broken_syntax));
-        let needed: &[_] =
-            if changes.is_only_scratch() { &[] } else { &[Capability::FsWriteInRoot] };
+    ) -> Result<(), Halt> {
+        let kept = changes.changes().iter().filter(|change| change.class != PathClass::Scratch);
+        let needed = kept.map(|change| match change.path.base() {
+            Base::Added(_) => Capability::FsWriteOut,
+            _ => Capability::FsWriteInRoot,
+        });
+        let needed = Vec::from_iter(needed.collect::<BTreeSet<_>>());
         let describe = || {
             let mut pending = self.pending(call, intent, changes.digest());
-            pending.diff = changes.diff();
+            pending.diff = self.diff(changes);
             pending
         };
-        self.approvals.clear(&judgement, needed, describe, &self.events, cancel).await?;
-        Ok(judgement)
+        self.approvals.clear(judgement, &needed, describe, &self.events, cancel).await
+    }
+
+    fn diff(&self, changes: &ChangeSet) -> String {
+        self.view().known_secrets().redact(&changes.diff()).into_owned()
     }
 
     /// Returns the diff of what landed.
@@ -216,7 +287,7 @@ impl Gate {
                 self.seen.record(change.path.clone(), digest);
             }
         }
-        let diff = changes.diff();
+        let diff = self.diff(changes);
         self.events.emit(&Event::Landed {
             id: proposal.id().to_owned(),
             changes: changes.summary(),
@@ -233,6 +304,7 @@ impl Gate {
             Digest::of(format!("{} {} {subject}", self.run_id, self.calls).as_bytes())
         );
         (pending.tool, pending.command) = (call.name.clone(), intent.command.clone());
+        pending.variables.clone_from(&intent.variables);
         pending
     }
 }

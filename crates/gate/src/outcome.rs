@@ -1,7 +1,10 @@
 //! What comes out of the gate.
 
-use toprope_tools::{Ending, Error, Output};
-use toprope_types::{ChangeSet, ChangedPath, Digest, Finding, Pending, Refusal, Verdict, excerpt};
+use toprope_tools::{Ending, Error, Output, Ran};
+use toprope_types::{
+    ChangeSet, ChangedPath, Digest, Finding, Pending, Refusal, Secrets, Verdict, excerpt,
+};
+use toprope_validate::Judgement;
 
 /// The most of a diff that a model is shown.
 const DIFF_BYTES: usize = 16 << 10;
@@ -25,8 +28,14 @@ pub struct Outcome {
     pub warnings: Vec<Finding>,
     /// Why the call was refused, if it was.
     pub refusal: Option<Refusal>,
+    /// Why it came to nothing, if no rule refused it.
+    pub failure: Option<String>,
     /// The decision that nobody could be asked for, if the call stopped at one.
     pub pending: Option<Pending>,
+    /// The command that ran, if one did, whatever became of its changes.
+    pub ran: Option<Ran>,
+    /// In a dry run, what would have landed.
+    pub dropped_diff: Option<String>,
 }
 
 /// Why a call did not get through.
@@ -52,7 +61,8 @@ impl Outcome {
         match halt {
             Halt::Error(error) => {
                 let refusal = error.refusal().map(|finding| Refusal::new(tool, finding.clone()));
-                Self { text: error.to_string(), refusal, ..Self::default() }
+                let failure = refusal.is_none().then(|| error.cause().to_owned());
+                Self { text: error.to_string(), refusal, failure, ..Self::default() }
             }
             Halt::Paused(pending) => Self {
                 text: "Waiting for approval.".into(),
@@ -62,14 +72,55 @@ impl Outcome {
         }
     }
 
+    /// A dry run's result. Nobody is asked, so what needs a person is a warning.
+    pub(crate) fn dropped(tool: &str, changes: &ChangeSet, judgement: &Judgement) -> Self {
+        let (blocks, warnings): (Vec<_>, _) = judgement
+            .findings()
+            .iter()
+            .cloned()
+            .partition(|finding| finding.verdict == Verdict::Block);
+        let refusal = blocks.into_iter().next().map(|finding| Refusal::new(tool, finding));
+        let text = "This is a dry run, so nothing was changed.".to_owned();
+        Self {
+            text,
+            ok: refusal.is_none(),
+            warnings,
+            refusal,
+            dropped_diff: Some(changes.diff()),
+            ..Self::default()
+        }
+    }
+
+    /// A limit that stopped the command counts as its refusal.
+    pub(crate) fn of_command(self, tool: &str, ran: Option<Ran>) -> Self {
+        let limit = ran
+            .as_ref()
+            .and_then(|ran| ran.limit.clone())
+            .map(|finding| Refusal::new(tool, finding));
+        Self { refusal: limit.or(self.refusal), ran, ..self }
+    }
+
+    pub(crate) fn without(mut self, secrets: &Secrets) -> Self {
+        let message = self.refusal.as_mut().map(|refusal| &mut refusal.message);
+        for text in
+            [Some(&mut self.text), message, self.failure.as_mut(), self.dropped_diff.as_mut()]
+                .into_iter()
+                .flatten()
+        {
+            *text = secrets.redact(text).into_owned();
+        }
+        self
+    }
+
     /// The tool's output, with what became of its changes.
     pub(crate) fn landed(
-        output: Output,
+        output: &Output,
         landed: &ChangeSet,
         diff: &str,
         findings: &[Finding],
     ) -> Self {
-        let Output { mut observation, ending, shows_diff, .. } = output;
+        let (mut observation, ending, shows_diff) =
+            (output.observation.clone(), output.ending, output.shows_diff);
         let changes = landed.summary();
         if !changes.is_empty() {
             let named: Vec<_> = changes

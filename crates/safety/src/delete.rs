@@ -130,9 +130,11 @@ fn precious(target: &Path, place: &Place) -> Option<&'static str> {
     let home = place.home.as_deref();
     if place.root.starts_with(target) {
         Some("the whole workspace")
-    } else if target == place.root.join(".git") {
+    } else if place.tops().any(|top| top.starts_with(target)) {
+        Some("the whole of an added folder")
+    } else if place.tops().any(|top| target == top.join(".git")) {
         Some("the repository's history")
-    } else if target.starts_with(&place.root) {
+    } else if place.holds(target) {
         None
     } else if home.is_some_and(|home| home.starts_with(target) || target.starts_with(home)) {
         Some("files of the home folder")

@@ -14,12 +14,13 @@
 #![forbid(unsafe_code)]
 
 mod delete;
+mod git;
 mod invocation;
 mod script;
 mod word;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use toprope_types::Finding;
 
@@ -27,13 +28,27 @@ use toprope_types::Finding;
 #[derive(Clone, Debug)]
 pub struct Place {
     root: PathBuf,
+    added: Vec<PathBuf>,
     home: Option<PathBuf>,
 }
 
 impl Place {
     /// A workspace root and the user's home, both absolute.
     pub fn new(root: impl Into<PathBuf>, home: Option<PathBuf>) -> Self {
-        Self { root: root.into(), home }
+        Self { root: root.into(), added: Vec::new(), home }
+    }
+
+    /// The same, with folders whose changes are staged and judged like the workspace's.
+    pub fn with_added(self, added: Vec<PathBuf>) -> Self {
+        Self { added, ..self }
+    }
+
+    fn tops(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.root].into_iter().chain(&self.added)
+    }
+
+    fn holds(&self, path: &Path) -> bool {
+        self.tops().any(|top| path.starts_with(top))
     }
 }
 
@@ -50,8 +65,10 @@ pub struct Inspection {
 /// Inspects a Bash command that starts in the workspace root.
 pub fn inspect_command(command: &str, place: &Place) -> Inspection {
     let invocations = script::invocations(command, place);
-    let mut findings: Vec<_> =
-        invocations.iter().filter_map(|run| delete::check(run, place)).collect();
+    let mut findings: Vec<_> = invocations
+        .iter()
+        .filter_map(|run| delete::check(run, place).or_else(|| git::check(run, place)))
+        .collect();
     findings.dedup_by(|a, b| a.message == b.message);
     Inspection { findings, programs: invocations.iter().map(|run| run.tool().to_owned()).collect() }
 }

@@ -61,12 +61,13 @@ impl From<Finding> for Error {
 
 impl From<toprope_sandbox::Error> for Error {
     fn from(error: toprope_sandbox::Error) -> Self {
-        use toprope_sandbox::Error::{Conflict, Hidden, Managed, Outside};
+        use toprope_sandbox::Error::{Conflict, Hidden, Limit, Managed, Outside};
         let (reason, rule) = match error {
             Outside(_) => (Reason::PathViolation, "outside_workspace"),
             Hidden(_) => (Reason::PathViolation, "hidden_path"),
             Managed(_) => (Reason::Policy, "managed_path"),
             Conflict(_) => (Reason::Policy, "stale_file"),
+            Limit(finding) => return finding.into(),
             _ => return Self::failed(error.to_string()),
         };
         Self::refused(reason, rule, error.to_string())

@@ -70,7 +70,7 @@
 #![forbid(unsafe_code)]
 
 mod arguments;
-mod bash;
+mod commands;
 mod error;
 mod files;
 mod patch;
@@ -78,9 +78,9 @@ mod registry;
 mod seen;
 mod tool;
 
-pub use bash::Bash;
+pub use commands::{Bash, Commands, ShellExec, Typed};
 pub use error::Error;
 pub use registry::{Admitted, Registry};
 pub use seen::Seen;
-pub use tool::{Context, Ending, Intent, Output, Tool};
-pub use toprope_jail::CancellationToken;
+pub use tool::{Context, Ending, Intent, Output, Ran, Tool};
+pub use toprope_jail::{CancellationToken, Command};

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use toprope_jail::CancellationToken;
 use toprope_sandbox::{Stage, View};
-use toprope_types::{Capability, Level, Observation, RelPath};
+use toprope_types::{Capability, Finding, Level, Observation, Reason, RelPath, quote};
 
 use crate::{Error, Seen};
 
@@ -42,6 +42,10 @@ pub struct Intent {
     pub capabilities: Vec<Capability>,
     /// The shell command that it runs.
     pub command: Option<String>,
+    /// The same as words, if it starts them directly and so needs a rule that allows that.
+    pub argv: Option<Vec<String>>,
+    /// The host's variables that it asks for.
+    pub variables: Vec<String>,
     /// The paths that it means to change.
     pub writes: Vec<RelPath>,
     /// Whether it may leave a file that does not parse.
@@ -66,6 +70,24 @@ impl Intent {
             command: Some(text.to_owned()),
             ..Self::default()
         }
+    }
+
+    /// A call that starts these words, with no shell.
+    pub fn direct(argv: &[String]) -> Self {
+        Self { argv: Some(argv.to_vec()), ..Self::command(&quote(argv)) }
+    }
+
+    /// The same, and it gets these variables of the host.
+    pub fn variables(mut self, names: &[String]) -> Result<Self, Error> {
+        let is_name = |name: &String| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        if !names.iter().all(is_name) {
+            let message = "`env` takes only the names of the host's variables, such as [\"CI\"]. It sets none.";
+            return Err(Error::refused(Reason::InvalidArguments, "schema", message));
+        }
+        self.capabilities.extend((!names.is_empty()).then_some(Capability::EnvRead));
+        Ok(Self { variables: names.to_vec(), ..self })
     }
 
     /// The same, and it may or may not leave a file that does not parse.
@@ -115,12 +137,30 @@ pub struct Output {
     pub ending: Ending,
     /// Whether the diff that lands is to be the observation's data.
     pub shows_diff: bool,
+    /// The command that it ran, if it ran one.
+    pub ran: Option<Ran>,
+}
+
+/// What came of a command.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Ran {
+    /// As a shell would give it; `None` if it was stopped.
+    pub exit_code: Option<i32>,
+    /// The limit that stopped it.
+    pub limit: Option<Finding>,
+    /// The head and tail of what it printed.
+    pub output: String,
+    /// Where the sandbox may be what made it fail.
+    pub hints: Vec<String>,
+    /// The git commands that it ran.
+    pub git_commands: Vec<String>,
 }
 
 impl Output {
     /// A success.
     pub fn new(observation: Observation) -> Self {
-        Self { observation, ending: Ending::Succeeded, shows_diff: false }
+        Self { observation, ending: Ending::Succeeded, shows_diff: false, ran: None }
     }
 
     /// A success whose result is the diff that lands.

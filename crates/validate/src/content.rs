@@ -1,11 +1,11 @@
-//! Rules about what a changed file holds: `syntax` and `elided_code`.
+//! Rules about what a changed file holds: `syntax`, `elided_code` and `redacted_text`.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use toprope_syntax::{Edit, Language};
-use toprope_types::{Change, Entry, EntryKind, Finding, Reason, Verdict, excerpt};
+use toprope_types::{Change, Entry, EntryKind, Finding, Reason, Secrets, Verdict, excerpt};
 
 use crate::moves::Moves;
 
@@ -23,6 +23,22 @@ pub(crate) fn check(
     texts
         .and_then(|(before, after)| elision(change, before, after))
         .or_else(|| syntax(change, texts, allow_broken_syntax))
+}
+
+/// A file that is written back as it was shown has the mark where it had a secret.
+pub(crate) fn lost_secret(change: &Change, secrets: &Secrets) -> Option<Finding> {
+    let [before, after] =
+        [&change.before, &change.after].map(|entry| entry.as_ref()?.text.as_deref());
+    let (before, after, marks) =
+        (before?, after?, |text: &str| text.matches(Secrets::MARK).count());
+    (marks(after) > marks(before) && secrets.redact(before) != before).then(|| {
+        let message = format!(
+            "{} holds a secret, which was shown as {}. Writing that would destroy it. Edit around it.",
+            change.path,
+            Secrets::MARK
+        );
+        Finding::new("redacted_text", Verdict::Block, Reason::Policy, message)
+    })
 }
 
 fn syntax(change: &Change, texts: Option<(&str, &str)>, allow_broken: bool) -> Option<Finding> {

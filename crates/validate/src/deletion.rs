@@ -21,7 +21,7 @@ pub(crate) fn check(changes: &ChangeSet, moves: &Moves<'_>) -> Vec<Finding> {
         });
     let mut findings: Vec<_> = removed_git.collect();
     if findings.is_empty() {
-        findings.extend(lost_history(changes));
+        findings.extend(lost_history(changes).or_else(|| lost_worktree(changes)));
     }
     findings.extend(mass_deletion(changes, moves));
     findings
@@ -59,6 +59,18 @@ fn lost_history(changes: &ChangeSet) -> Option<Finding> {
             format!("This removes history from git, such as {}. Leave it in place.", lost.path);
         Finding::new("git_removal", Verdict::Ask, Reason::DestructiveCommand, message)
     })
+}
+
+/// From inside the sandbox every other worktree looks deleted, and `git worktree prune` acts on that.
+fn lost_worktree(changes: &ChangeSet) -> Option<Finding> {
+    let is_link = |change: &&Change| {
+        change.class == PathClass::Git && change.after.is_none() && change.path.name() == "gitdir"
+    };
+    let message = format!(
+        "This cuts a worktree off from git: {}. Leave it in place.",
+        changes.changes().iter().find(is_link)?.path
+    );
+    Some(Finding::new("git_removal", Verdict::Ask, Reason::DestructiveCommand, message))
 }
 
 fn mass_deletion(changes: &ChangeSet, moves: &Moves<'_>) -> Option<Finding> {

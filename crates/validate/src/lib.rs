@@ -16,6 +16,7 @@
 
 #![forbid(unsafe_code)]
 
+mod allowlist;
 mod content;
 mod deletion;
 mod git_config;

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use toprope_types::{Change, ChangeKind, ChangeSet, Finding, PathClass, Reason, RelPath, Verdict};
+use toprope_types::{
+    Base, Change, ChangeKind, ChangeSet, Finding, PathClass, Reason, RelPath, Verdict,
+};
 
 use crate::git_config;
 use crate::patterns::Patterns;
@@ -22,7 +24,8 @@ const OWN_SETTINGS: &[&[&str]] = &[
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PathRules {
-    pub(crate) allowed: Patterns,
+    /// A path has to match each of these.
+    pub(crate) allowed: Vec<Patterns>,
     pub(crate) protected: Patterns,
     /// Protected trees that no name gives away: hooks, and what a settings symlink leads to.
     linked: Vec<RelPath>,
@@ -36,7 +39,7 @@ impl PathRules {
         resolve: &impl Fn(&str) -> Option<RelPath>,
         hooks: Vec<RelPath>,
     ) {
-        self.allowed.follow_links(resolve);
+        self.allowed.iter_mut().for_each(|allowed| _ = allowed.follow_links(resolve));
         self.links = self.protected.follow_links(resolve);
         let settings = OWN_SETTINGS.iter().filter_map(|names| resolve(&names.join("/")));
         self.linked = settings.chain(hooks).filter(|path| !path.is_root()).collect();
@@ -60,14 +63,18 @@ impl PathRules {
             let message = format!("{path} is protected. Leave it as it is and change other files.");
             return block("protected_path", Reason::Policy, message);
         }
-        let is_allowed = self.allowed.is_empty()
-            || self.allowed.covers(path)
-            || is_folder && path.join("_").is_ok_and(|inside| self.allowed.covers(&inside));
-        if !is_allowed && !matches!(class, PathClass::Git | PathClass::Scratch) {
-            let message = format!("{path} may not change. Only these may: {}.", self.allowed);
-            return block("allow_write", Reason::Policy, message);
-        }
-        None
+        let is_limited = *path.base() == Base::Workspace
+            && !matches!(class, PathClass::Git | PathClass::Scratch);
+        let allows = |allowed: &Patterns| {
+            allowed.covers(path)
+                || is_folder && path.join("_").is_ok_and(|inside| allowed.covers(&inside))
+        };
+        let allowed = self.allowed.iter().find(|allowed| is_limited && !allows(allowed))?;
+        block(
+            "allow_write",
+            Reason::Policy,
+            format!("{path} may not change. Only these may: {allowed}."),
+        )
     }
 
     pub(crate) fn is_protected(&self, path: &RelPath) -> bool {
@@ -127,7 +134,7 @@ pub(crate) fn managed(
     let whole = PathClass::managed_folder(&change.path)
         .and_then(|folder| all.get(&folder))
         .map(Change::kind);
-    if whole == Some(ChangeKind::Deleted) {
+    if whole == Some(ChangeKind::Deleted) || change.known_to_git && programs.contains("git") {
         return None;
     }
     // `cargo new` and its like start a repository without running git.

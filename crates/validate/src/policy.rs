@@ -1,14 +1,18 @@
 //! The policy's settings, and the questions that it answers.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use toprope_safety::{Place, inspect_command};
-use toprope_types::{Change, ChangeSet, Globs, InvalidGlob, PathClass, RelPath};
+use toprope_types::{
+    Change, ChangeSet, CommandRules, Finding, Globs, InvalidGlob, PathClass, Reason, RelPath,
+    Secrets, Verdict,
+};
 
 use crate::moves::Moves;
 use crate::paths::PathRules;
 use crate::patterns::Patterns;
-use crate::{Judgement, content, deletion, paths};
+use crate::{Judgement, allowlist, content, deletion, paths};
 
 /// The rules of one workspace.
 #[derive(Clone, Debug)]
@@ -16,24 +20,42 @@ pub struct Policy {
     root: PathBuf,
     place: Place,
     paths: PathRules,
+    commands: CommandRules,
 }
 
 /// What made a change set.
 #[derive(Clone, Debug)]
 pub struct Origin {
     command: Option<String>,
+    git_commands: Vec<String>,
     allow_broken_syntax: bool,
+    secrets: Arc<Secrets>,
 }
 
 impl Origin {
     /// A tool that writes files itself.
     pub fn file_tool() -> Self {
-        Self { command: None, allow_broken_syntax: false }
+        Self {
+            command: None,
+            git_commands: Vec::new(),
+            allow_broken_syntax: false,
+            secrets: Arc::default(),
+        }
     }
 
     /// A shell command with this text.
     pub fn command(text: impl Into<String>) -> Self {
         Self { command: Some(text.into()), ..Self::file_tool() }
+    }
+
+    /// The git commands that it really ran, which its text need not show.
+    pub fn git_commands(self, git_commands: Vec<String>) -> Self {
+        Self { git_commands, ..self }
+    }
+
+    /// What was taken out of the text that its author saw.
+    pub fn secrets(self, secrets: Arc<Secrets>) -> Self {
+        Self { secrets, ..self }
     }
 
     /// Whether the call said that it may leave a file that does not parse.
@@ -46,12 +68,19 @@ impl Policy {
     /// The default rules for the workspace at `root`, an absolute path.
     pub fn new(root: impl Into<PathBuf>, home: Option<PathBuf>) -> Self {
         let root = root.into();
-        Self { place: Place::new(&root, home), root, paths: PathRules::default() }
+        Self {
+            place: Place::new(&root, home),
+            root,
+            paths: PathRules::default(),
+            commands: CommandRules::default(),
+        }
     }
 
-    /// Lets only ordinary files that match change. With no pattern, all may.
+    /// Lets only ordinary files that match change. With no pattern, all may. A second call
+    /// narrows the first.
     pub fn allow_write<S: AsRef<str>>(mut self, patterns: &[S]) -> Result<Self, InvalidGlob> {
-        self.paths.allowed = Patterns::new(self.relative(patterns), Globs::rooted)?;
+        let patterns = Patterns::new(self.relative(patterns), Globs::rooted)?;
+        self.paths.allowed.extend(Some(patterns).filter(|patterns| !patterns.is_empty()));
         Ok(self)
     }
 
@@ -59,6 +88,16 @@ impl Policy {
     pub fn protect<S: AsRef<str>>(mut self, patterns: &[S]) -> Result<Self, InvalidGlob> {
         self.paths.protected = Patterns::new(self.relative(patterns), Globs::anywhere)?;
         Ok(self)
+    }
+
+    /// Lets programs be started directly under these rules. With none, none is.
+    pub fn commands(self, commands: CommandRules) -> Self {
+        Self { commands, ..self }
+    }
+
+    /// Treats these folders, given as absolute paths, like the workspace. `allow_write` is not about them.
+    pub fn added_folders(self, folders: Vec<PathBuf>) -> Self {
+        Self { place: self.place.with_added(folders), ..self }
     }
 
     fn relative<S: AsRef<str>>(&self, patterns: &[S]) -> Vec<String> {
@@ -79,6 +118,11 @@ impl Policy {
     ) -> Self {
         self.paths.follow_links(&resolve, hooks);
         self
+    }
+
+    /// The objection to starting these words directly, if there is one.
+    pub fn check_direct(&self, argv: &[String]) -> Option<Finding> {
+        allowlist::check(&self.commands, argv)
     }
 
     /// Judges a call before it starts: the command that it runs, and the paths that it means to
@@ -107,10 +151,15 @@ impl Policy {
         if changes.changes().is_empty() {
             return Judgement::default();
         }
-        let programs =
+        let mut programs =
             origin.command.as_ref().map(|text| inspect_command(text, &self.place).programs);
+        if let Some(programs) = programs.as_mut().filter(|_| !origin.git_commands.is_empty()) {
+            programs.insert("git".to_owned());
+        }
         let moves = Moves::find(changes);
         let mut findings = deletion::check(changes, &moves);
+        findings.extend(self.discarded_by_git(changes, origin));
+        findings.extend(self.check_in_git(changes, &moves, origin));
         for change in changes.leaves() {
             let by_path = || self.paths.check(&change.path, change.class, change.is_folder());
             findings.extend(match &programs {
@@ -121,8 +170,53 @@ impl Policy {
             if change.class == PathClass::Ordinary {
                 findings.extend(paths::risky_addition(change));
                 findings.extend(content::check(change, &moves, origin.allow_broken_syntax));
+                findings.extend(content::lost_secret(change, &origin.secrets));
             }
         }
+        findings.iter_mut().for_each(|finding| {
+            finding.message = origin.secrets.redact(&finding.message).into_owned()
+        });
         Judgement::new(findings)
+    }
+
+    /// A script or an alias can hide such a command from [`Self::inspect`], whose finding a person
+    /// has seen if there was one. In a test suite's own repository it costs the workspace nothing.
+    fn discarded_by_git(&self, changes: &ChangeSet, origin: &Origin) -> Option<Finding> {
+        let discards = |text: &String| {
+            inspect_command(text, &self.place)
+                .findings
+                .into_iter()
+                .find(|finding| finding.rule == "git_discard")
+        };
+        let takes_away = |change: &Change| {
+            change.class == PathClass::Ordinary && change.before.is_some() && !change.is_folder()
+        };
+        let is_open = changes.changes().iter().any(takes_away)
+            && !origin.git_commands.is_empty()
+            && origin.command.as_ref().and_then(discards).is_none();
+        origin.git_commands.iter().filter(|_| is_open).find_map(discards)
+    }
+
+    /// What went into git alone is judged as a write to its path.
+    fn check_in_git(
+        &self,
+        changes: &ChangeSet,
+        moves: &Moves<'_>,
+        origin: &Origin,
+    ) -> Vec<Finding> {
+        let Some(in_git) = changes.in_git() else {
+            let message = "What this puts into git's index or its commits cannot be read. Use plain `git add` and `git commit`.";
+            return vec![Finding::new("git_content", Verdict::Ask, Reason::Policy, message)];
+        };
+        let check = |change: &Change| {
+            let has_text = change.after.as_ref().is_some_and(|after| after.text.is_some());
+            let by_content =
+                || content::check(change, moves, origin.allow_broken_syntax).filter(|_| has_text);
+            let mut finding =
+                self.paths.check(&change.path, change.class, false).or_else(by_content)?;
+            finding.message += " (The command changed it in git's index or in a commit.)";
+            Some(finding)
+        };
+        in_git.iter().filter_map(check).collect()
     }
 }

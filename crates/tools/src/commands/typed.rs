@@ -1,0 +1,52 @@
+//! A command that a person typed, as a tool.
+
+use serde_json::Value;
+use toprope_jail::Command;
+use toprope_sandbox::View;
+use toprope_types::Level;
+
+use crate::{Commands, Context, Error, Intent, Output, Tool};
+
+/// Runs one given command, whatever the call's arguments. Typing it approved its start; what it
+/// changes is judged and approved like any other change.
+#[derive(Clone, Debug)]
+pub struct Typed {
+    commands: Commands,
+    command: Command,
+    allow_broken_syntax: bool,
+}
+
+impl Typed {
+    /// The name to call it by.
+    pub const NAME: &str = "exec";
+
+    /// The tool that runs `command`, which may or may not leave a file that does not parse.
+    pub fn new(commands: Commands, command: Command, allow_broken_syntax: bool) -> Self {
+        Self { commands, command, allow_broken_syntax }
+    }
+}
+
+impl Tool for Typed {
+    type Args = Value;
+
+    fn name(&self) -> &str {
+        Self::NAME
+    }
+
+    fn description(&self) -> &str {
+        "Run the user's command."
+    }
+
+    fn level(&self) -> Level {
+        self.commands.level()
+    }
+
+    fn intent(&self, _: &Value, _: &View) -> Result<Intent, Error> {
+        let intent = Intent { capabilities: Vec::new(), ..Intent::command(&self.command.text()) };
+        Ok(intent.allow_broken_syntax(self.allow_broken_syntax))
+    }
+
+    async fn run(&self, _: Value, context: Context<'_>) -> Result<Output, Error> {
+        self.commands.execute(self.command.clone(), None, context).await
+    }
+}
