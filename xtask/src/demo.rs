@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use toprope_config::Settings;
+use toprope_config::{Config, Settings};
 use toprope_models::{Choice, ChoiceError};
 use toprope_types::{Change, ChangeSet, Entry, Environment, RelPath};
 
@@ -65,8 +65,10 @@ async fn local_model_if_needed(
     environment: &Environment,
     workspace: &Path,
 ) -> Result<Option<Server>> {
-    let (settings, mut choice) =
-        (Settings::load(environment, workspace, false)?, Choice::default());
+    let (settings, mut choice) = (
+        Config::load(environment, workspace, &Settings::default())?.settings.model,
+        Choice::default(),
+    );
     (choice.model, choice.base_url) = (settings.model, settings.base_url);
     match choice.connect(environment).await {
         Err(ChoiceError::NoModel) => {}

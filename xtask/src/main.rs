@@ -1,4 +1,4 @@
-//! The project's own tasks: `cargo xtask tidy` and `cargo xtask demo`.
+//! The project's own tasks: `cargo xtask tidy`, `bench` and `demo`.
 
 #![forbid(unsafe_code)]
 #![allow(
@@ -8,6 +8,7 @@
     reason = "a tool for developers"
 )]
 
+mod bench;
 mod demo;
 mod tidy;
 
@@ -19,12 +20,14 @@ use serde_json::Value;
 
 const USAGE: &str = "usage: cargo xtask TASK
   tidy   check the crates against the table in docs/architecture.md
+  bench  measure the sandbox against bubblewrap, and against no sandbox
   demo   let a real model fix a failing test, setting up a local one if need be";
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let done = match arguments.join(" ").as_str() {
         "tidy" => tidy::run(),
+        "bench" => bench::run(),
         "demo" => demo::run(),
         _ => Err(anyhow!(USAGE)),
     };

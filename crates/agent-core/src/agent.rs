@@ -2,35 +2,27 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
-use toprope_gate::{Approver, Gate};
-use toprope_jail::Jail;
+use toprope_gate::Approver;
 use toprope_models::Model;
-use toprope_sandbox::Workspace;
-use toprope_tools::{Bash, Registry};
+use toprope_tools::{Bash, Registry, ShellExec};
 use toprope_types::{Environment, Event, Events, Report, Status};
-use toprope_validate::Policy;
 use tracing::Instrument;
 
-use crate::Options;
 use crate::budget::Budget;
 use crate::ledger::Ledger;
+use crate::project::new_run_id;
 use crate::run::{Progress, Run};
 use crate::schema::OutputSchema;
 use crate::stop::Stop;
 use crate::verify::Verifier;
+use crate::{Options, Project};
 
 /// A model with tools and a workspace. Each run starts afresh.
 pub struct Agent {
-    root: PathBuf,
+    project: Project,
     model: Box<dyn Model>,
-    options: Options,
-    environment: Environment,
-    events: Events,
-    approver: Option<Arc<dyn Approver>>,
-    cancel: CancellationToken,
 }
 
 /// Why an agent cannot be built.
@@ -44,57 +36,64 @@ pub enum Error {
 
 /// The coding agent for the workspace at `root`, with the default [`Options`].
 pub fn coding_agent(root: impl AsRef<Path>, model: impl Model + 'static) -> Result<Agent, Error> {
-    let root = root.as_ref();
-    Ok(Agent {
-        root: Workspace::find_root(root).ok_or_else(|| Error::Root(root.to_owned()))?,
-        model: Box::new(model),
-        options: Options::default(),
-        environment: toprope_config::environment(),
-        events: Events::default(),
-        approver: None,
-        cancel: CancellationToken::new(),
-    })
+    Ok(Project::new(root)?.agent(model))
+}
+
+impl Project {
+    /// The coding agent for this workspace.
+    pub fn agent(self, model: impl Model + 'static) -> Agent {
+        Agent { project: self, model: Box::new(model) }
+    }
 }
 
 impl Agent {
-    /// Sets what its runs may do.
+    /// See [`Project::options`].
     pub fn options(self, options: Options) -> Self {
-        Self { options, ..self }
+        Self { project: self.project.options(options), ..self }
     }
 
-    /// Replaces the process's environment, from which the state folder and the toolchains are found.
+    /// See [`Project::environment`].
     pub fn environment(self, environment: Environment) -> Self {
-        Self { environment, ..self }
+        Self { project: self.project.environment(environment), ..self }
     }
 
-    /// Sets where events go.
+    /// See [`Project::events`].
     pub fn events(self, events: Events) -> Self {
-        Self { events, ..self }
+        Self { project: self.project.events(events), ..self }
     }
 
-    /// Sets who is asked about what is not approved in advance. With nobody, the run pauses.
+    /// See [`Project::approver`].
     pub fn approver(self, approver: impl Approver + 'static) -> Self {
-        Self { approver: Some(Arc::new(approver)), ..self }
+        Self { project: self.project.approver(approver), ..self }
     }
 
-    /// Stops its runs, cleanly, when `cancel` fires.
+    /// See [`Project::cancel_on`].
     pub fn cancel_on(self, cancel: CancellationToken) -> Self {
-        Self { cancel, ..self }
+        Self { project: self.project.cancel_on(cancel), ..self }
     }
 
     /// Works on `task` until it is done or a bound is reached. Every outcome is a report.
     ///
     /// It needs a Tokio runtime with I/O and time. File work blocks the thread that polls it.
     pub async fn run(&self, task: &str) -> Report {
-        let run_id = uuid::Uuid::now_v7().to_string();
-        let (mut ledger, mut budget) =
-            (Ledger::new(self.events.clone()), Budget::start(&self.options.limits, &self.cancel));
-        let work =
-            async { self.start(task, &run_id, &mut ledger, &mut budget).await?.work(task).await };
+        let (project, run_id) = (&self.project, new_run_id());
+        let (mut ledger, mut budget) = (
+            Ledger::new(project.events.clone()),
+            Budget::start(&project.options.limits, &project.cancel),
+        );
+        let work = async {
+            let mut run = self.start(task, &run_id, &mut ledger, &mut budget).await?;
+            let ended = run.work(task).await;
+            project.close(&run.gate.into_workspace(), run.ledger);
+            ended
+        };
         let ended = work.instrument(tracing::info_span!("run", id = run_id)).await;
-        let Stop { status, reason } =
-            ended.err().unwrap_or_else(|| Stop::new(Status::Ok, "the task is done"));
-        ledger.close(status, reason, run_id, &budget)
+        let mut report = ledger.close(
+            ended.err().unwrap_or_else(|| Stop::new(Status::Ok, "the task is done")),
+            run_id,
+        );
+        (report.steps, report.usage) = (budget.steps, budget.usage);
+        report
     }
 
     async fn start<'a>(
@@ -104,30 +103,36 @@ impl Agent {
         ledger: &'a mut Ledger,
         budget: &'a mut Budget,
     ) -> Result<Run<'a>, Stop> {
-        let options = &self.options;
+        let (project, options) = (&self.project, &self.project.options);
         if task.trim().is_empty() {
             return Err(Stop::usage("the task is empty. Say what is to be done."));
         }
-        let jail = Jail::new(&self.environment);
-        let shell = Bash::new(jail.clone(), options.limits.command_time);
+        let (jail, commands) = project.commands(ledger)?;
         let schema = options.output_schema.as_ref().map(OutputSchema::new).transpose()?;
         let verifier = options
             .verify
             .as_deref()
-            .map(|command| Verifier::new(command, shell.clone()))
+            .map(|command| Verifier::new(command, commands.clone()))
             .transpose()?;
-        let mut gate = self.gate(run_id, &shell)?;
-        self.events.emit(&Event::RunStarted {
+        let workspace = project.open()?;
+        project.events.emit(&Event::RunStarted {
             run_id: run_id.to_owned(),
             model: self.model.name().to_owned(),
         });
-        if options.shell || verifier.is_some() {
+        if options.has_commands() || verifier.is_some() {
             // A sandbox that cannot start is better found now than by the model.
-            gate.check(&shell, "true", budget.cancel())
-                .await
-                .map_err(|error| Stop::error(error.cause()))?;
-            ledger.sandbox = Some(jail.backend().to_owned());
+            project.settle(&jail, &workspace, budget.cancel()).await?;
         }
+        ledger.warn_all(workspace.take_notices());
+
+        let mut tools = Registry::new(options.level(commands.level())).with_file_tools();
+        if !options.command_rules.allowed.is_empty() {
+            tools = tools.with(ShellExec::new(commands.clone(), &options.command_rules));
+        }
+        if options.shell {
+            tools = tools.with(Bash(commands));
+        }
+        let gate = project.gate(run_id, workspace, tools)?;
         let (model, tools) = (&*self.model, gate.tools().cloned().collect());
         Ok(Run {
             model,
@@ -141,36 +146,13 @@ impl Agent {
             progress: Progress::default(),
         })
     }
-
-    #[expect(clippy::disallowed_methods, reason = "the workspace: opened here, for the gate alone")]
-    fn gate(&self, run_id: &str, shell: &Bash) -> Result<Gate, Stop> {
-        let options = &self.options;
-        let state = toprope_config::state_dir(&self.environment).map_err(Stop::usage)?;
-        let workspace = Workspace::open(&self.root, &state).map_err(|error| match error {
-            toprope_sandbox::Error::Io { .. } => Stop::error(error),
-            _ => Stop::usage(error),
-        })?;
-        let policy = Policy::new(workspace.view().root(), self.environment.home())
-            .allow_write(&options.allow_write);
-        let policy =
-            policy.and_then(|policy| policy.protect(&options.protect)).map_err(Stop::usage)?;
-        let mut tools = Registry::new(options.level()).with_file_tools();
-        if options.shell {
-            tools = tools.with(shell.clone());
-        }
-        let gate = Gate::new(run_id, workspace, tools, policy);
-        Ok(gate
-            .approval(options.approval.clone())
-            .approver(self.approver.clone())
-            .events(self.events.clone()))
-    }
 }
 
 impl fmt::Debug for Agent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Agent")
-            .field("root", &self.root)
+            .field("project", &self.project)
             .field("model", &self.model.name())
-            .finish_non_exhaustive()
+            .finish()
     }
 }

@@ -4,9 +4,8 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
-use toprope_types::{Status, Usage};
+use toprope_types::{Limits, Status, Usage};
 
-use crate::Limits;
 use crate::stop::Stop;
 
 pub(crate) struct Budget {
@@ -43,7 +42,7 @@ impl Budget {
         &self.cancel
     }
 
-    pub(crate) fn elapsed(&self) -> Duration {
+    fn elapsed(&self) -> Duration {
         self.started.elapsed()
     }
 

@@ -1,18 +1,21 @@
 //! Collects what goes into a run's report.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use toprope_gate::Outcome;
-use toprope_types::{
-    ChangeKind, ChangedPath, Event, Events, Pending, Refusal, RelPath, Report, Status,
-};
+use toprope_jail::Jail;
+use toprope_types::{ChangeKind, ChangedPath, Event, Events, Pending, Refusal, RelPath, Report};
 
-use crate::budget::Budget;
+use crate::stop::Stop;
 
 pub(crate) struct Ledger {
     pub(crate) events: Events,
     pub(crate) output: String,
-    pub(crate) sandbox: Option<String>,
+    pub(crate) jail: Option<Jail>,
+    /// Whether the run has an undo record.
+    pub(crate) has_landed: bool,
+    started: Instant,
     changes: BTreeMap<RelPath, ChangedPath>,
     refused: Vec<Refusal>,
     pending: Vec<Pending>,
@@ -21,8 +24,24 @@ pub(crate) struct Ledger {
 
 impl Ledger {
     pub(crate) fn new(events: Events) -> Self {
-        let (output, sandbox, changes, refused, pending, warnings) = Default::default();
-        Self { events, output, sandbox, changes, refused, pending, warnings }
+        let (output, jail, has_landed, changes, refused, pending, warnings) = Default::default();
+        Self {
+            events,
+            output,
+            jail,
+            has_landed,
+            started: Instant::now(),
+            changes,
+            refused,
+            pending,
+            warnings,
+        }
+    }
+
+    /// Gives these warnings, after any that the jail has.
+    pub(crate) fn warn_all(&mut self, messages: impl IntoIterator<Item = String>) {
+        let notices = self.jail.as_ref().map(Jail::take_notices).unwrap_or_default();
+        notices.into_iter().chain(messages).for_each(|message| self.warn(message));
     }
 
     pub(crate) fn warn(&mut self, message: String) {
@@ -30,8 +49,9 @@ impl Ledger {
         self.warnings.push(message);
     }
 
-    pub(crate) fn record(&mut self, outcome: &Outcome) {
-        for mut change in outcome.changes.iter().cloned() {
+    pub(crate) fn landed(&mut self, changes: &[ChangedPath]) {
+        self.has_landed = true;
+        for mut change in changes.iter().cloned() {
             match (self.changes.remove(&change.path).map(|earlier| earlier.kind), change.kind) {
                 (Some(ChangeKind::Added), ChangeKind::Deleted) => continue,
                 (Some(ChangeKind::Added), _) => change.kind = ChangeKind::Added,
@@ -40,7 +60,13 @@ impl Ledger {
             }
             self.changes.insert(change.path.clone(), change);
         }
-        outcome.warnings.iter().for_each(|finding| self.warn(finding.message.clone()));
+    }
+
+    pub(crate) fn record(&mut self, outcome: &Outcome) {
+        if outcome.digest.is_some() {
+            self.landed(&outcome.changes);
+        }
+        self.warn_all(outcome.warnings.iter().map(|finding| finding.message.clone()));
         self.refused.extend(outcome.refusal.clone());
         self.pending.extend(outcome.pending.clone());
     }
@@ -54,25 +80,19 @@ impl Ledger {
         self.refused.iter().filter(|one| one.reason.is_violation()).count()
     }
 
-    pub(crate) fn close(
-        self,
-        status: Status,
-        reason: String,
-        run_id: String,
-        budget: &Budget,
-    ) -> Report {
+    pub(crate) fn close(mut self, Stop { status, reason }: Stop, run_id: String) -> Report {
+        self.warn_all([]);
         let mut report = Report::new(status, reason);
         report.resume_id = report.paused.then(|| run_id.clone());
         report.run_id = Some(run_id);
         report.output = self.output;
-        report.steps = budget.steps;
-        report.duration_ms = budget.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        report.usage = budget.usage;
+        report.duration_ms = self.started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
         report.changes = self.changes.into_values().collect();
         report.refused = self.refused;
         report.pending = self.pending;
         report.warnings = self.warnings;
-        report.sandbox = self.sandbox;
+        report.sandbox =
+            self.jail.and_then(|jail| jail.backend()).map(|backend| backend.to_string());
         report
     }
 }

@@ -1,87 +1,88 @@
 //! What a run may do, and how far it may go.
 
-use std::time::Duration;
+use std::path::PathBuf;
 
 use serde_json::Value;
+use toprope_config::Config;
 use toprope_gate::Approval;
-use toprope_types::Level;
+use toprope_types::{CommandRules, Level, Limits};
 
 /// The settings of a run. By default it may read, and asks before it changes anything.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
     /// What is approved in advance.
     pub approval: Approval,
-    /// The tools that the run holds; if `None`, `write`, or `execute` with [`Self::shell`].
+    /// The tools that the run holds; if `None`, `write`, or what its commands need.
     pub level: Option<Level>,
     /// Whether the model has the tool `bash`.
     pub shell: bool,
+    /// The programs that the model may start. If there are any, it has the tool `shell_exec`.
+    pub command_rules: CommandRules,
+    /// How commands are isolated.
+    pub sandbox: toprope_jail::Settings,
     /// If not empty, only paths that match one of these globs may change.
     pub allow_write: Vec<String>,
+    /// The same again: a path has to pass both.
+    pub narrow_write: Vec<String>,
     /// Paths that match one of these globs may not change.
     pub protect: Vec<String>,
+    /// Folders that are staged with the workspace. Changing them needs `fs_write_out`.
+    pub add_dirs: Vec<PathBuf>,
+    /// Hidden paths, and paths outside the workspace, that commands may read.
+    pub expose: Vec<PathBuf>,
     /// A shell command that must succeed before the task counts as done.
     pub verify: Option<String>,
     /// A JSON Schema that the answer must fit.
     pub output_schema: Option<Value>,
-    /// The most tokens of files in the first prompt.
-    pub context_tokens: u64,
-    /// When the run is stopped.
+    /// When the run and its commands are stopped.
     pub limits: Limits,
 }
 
-/// The bounds of a run.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Limits {
-    /// Replies of the model.
-    pub steps: u64,
-    /// Tool calls, refused ones included.
-    pub tool_calls: u64,
-    /// Requests to the model, retries included.
-    pub requests: u64,
-    /// Input and output tokens. No request starts once they are used up.
-    pub tokens: u64,
-    /// Wall time.
-    pub time: Duration,
-    /// Wall time of each command.
-    pub command_time: Duration,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            approval: Approval::default(),
-            level: None,
-            shell: false,
-            allow_write: Vec::new(),
-            protect: Vec::new(),
-            verify: None,
-            output_schema: None,
-            context_tokens: 4000,
-            limits: Limits::default(),
-        }
-    }
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            steps: 100,
-            tool_calls: 300,
-            requests: 200,
-            tokens: 5_000_000,
-            time: Duration::from_secs(1800),
-            command_time: Duration::from_secs(600),
-        }
-    }
-}
-
 impl Options {
-    pub(crate) fn level(&self) -> Level {
+    pub(crate) fn has_commands(&self) -> bool {
+        self.shell || !self.command_rules.allowed.is_empty()
+    }
+
+    /// `for_commands` is what its commands need.
+    pub(crate) fn level(&self, for_commands: Level) -> Level {
         match self.approval {
             Approval::ReadOnly => Level::Read,
-            _ => self.level.unwrap_or(if self.shell { Level::Execute } else { Level::Write }),
+            _ => {
+                self.level.unwrap_or(if self.has_commands() { for_commands } else { Level::Write })
+            }
+        }
+    }
+}
+
+/// All but the output schema, which the config only names.
+impl From<&Config> for Options {
+    fn from(config: &Config) -> Self {
+        let settings = config.settings.clone();
+        let mut sandbox = toprope_jail::Settings::default();
+        sandbox.backend = settings.sandbox.sandbox.unwrap_or_default();
+        sandbox.allow_unsandboxed = settings.sandbox.allow_unsandboxed_shell;
+        sandbox.copy_workspace = settings.sandbox.copy_workspace;
+        (sandbox.image, sandbox.engine) =
+            (settings.sandbox.image, settings.sandbox.container_engine);
+        Self {
+            approval: match settings.approval {
+                approval if approval.read_only => Approval::ReadOnly,
+                approval if approval.auto => Approval::Auto,
+                approval => Approval::Only(approval.approve_caps),
+            },
+            level: settings.reach.level,
+            shell: settings.commands.shell,
+            command_rules: config.command_rules.clone(),
+            sandbox,
+            allow_write: settings.reach.allow_write,
+            narrow_write: config.narrow_write.clone(),
+            protect: settings.reach.protect,
+            add_dirs: settings.reach.add_dir,
+            expose: settings.reach.expose,
+            verify: settings.result.verify,
+            output_schema: None,
+            limits: config.limits.clone(),
         }
     }
 }

@@ -33,27 +33,37 @@ pub(crate) fn opening(
     gate: &mut Gate,
     ledger: &mut Ledger,
 ) -> Vec<Message> {
-    let mut instructions = INSTRUCTIONS.to_owned();
+    let (mut instructions, secrets) = (INSTRUCTIONS.to_owned(), gate.view().secrets());
     if let Some(project) = project_instructions(gate, ledger) {
+        let project = secrets.redact(&project);
         instructions +=
             &format!("\n\nThe project's own instructions, from {PROJECT_FILE}:\n\n{project}");
     }
     let query = format!("{task}\n{}", check.as_ref().map_or("", |check| &check.observation.data));
-    let mut parts = relevant_files(&query, options.context_tokens, gate, ledger);
+    let mut parts = relevant_files(&query, options.limits.context_tokens, gate, ledger);
+    parts.iter_mut().for_each(|part| *part = secrets.redact(part).into_owned());
     let again = "It runs again when you say that you are done, and must pass.";
     parts.extend(check.iter().map(|check| format!("{}\n{again}", check.observation)));
     parts.push(if parts.is_empty() { task.to_owned() } else { format!("Task: {task}") });
     parts.extend(options.output_schema.iter().map(|schema| {
         format!("Your final answer must be only JSON that fits this schema:\n{schema}")
     }));
-    for (globs, rule) in
-        [(&options.allow_write, "Change only"), (&options.protect, "Do not change")]
-    {
+    for (globs, rule) in [
+        (&options.allow_write, "Change only"),
+        (&options.narrow_write, "Change only"),
+        (&options.protect, "Do not change"),
+    ] {
         parts.extend(
             (!globs.is_empty()).then(|| format!("{rule} these files: {}", globs.join(", "))),
         );
     }
-    if check.is_some_and(|check| !check.passed) && options.level() >= Level::Write {
+    let added: Vec<_> =
+        gate.view().added_folders().map(|folder| folder.display().to_string()).collect();
+    parts.extend(
+        (!added.is_empty())
+            .then(|| format!("You may also work in these folders: {}", added.join(", "))),
+    );
+    if check.is_some_and(|check| !check.passed) && options.level(Level::Execute) >= Level::Write {
         parts.push(CALL_A_TOOL.to_owned());
     }
     vec![Message::new(Role::System, instructions), Message::new(Role::User, parts.join("\n\n"))]

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
+use toprope_gate::Outcome;
 use toprope_types::{Digest, ToolCall};
 
 /// From this many times the model is told that it repeats itself.
@@ -21,13 +22,17 @@ pub(crate) struct Repeats {
 }
 
 impl Repeats {
-    /// Records a call with the hash of what it changed, and returns how often it has been made.
-    pub(crate) fn record(&mut self, step: u64, call: &ToolCall, change: Option<Digest>) -> u32 {
-        if change.is_some_and(|change| self.changes.insert(change)) {
+    /// Records a call with its outcome, and returns how often it has been made. Commands that one
+    /// limit stopped count as the same call, however they are written.
+    pub(crate) fn record(&mut self, step: u64, call: &ToolCall, outcome: &Outcome) -> u32 {
+        if outcome.digest.is_some_and(|change| self.changes.insert(change)) {
             self.calls.clear();
         }
-        let mut arguments =
-            serde_json::from_str(&call.arguments).unwrap_or_else(|_| Value::from(&*call.arguments));
+        let mut arguments = match outcome.ran.as_ref().and_then(|ran| ran.limit.as_ref()) {
+            Some(limit) => Value::from(&*limit.rule),
+            None => serde_json::from_str(&call.arguments)
+                .unwrap_or_else(|_| Value::from(&*call.arguments)),
+        };
         arguments.sort_all_objects();
         let (count, last_step) = self
             .calls

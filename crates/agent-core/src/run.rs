@@ -46,7 +46,7 @@ pub(crate) struct Progress {
 }
 
 impl Run<'_> {
-    pub(crate) async fn work(mut self, task: &str) -> Result<(), Stop> {
+    pub(crate) async fn work(&mut self, task: &str) -> Result<(), Stop> {
         let ended = self.converse(task).await;
         let doubt =
             self.verifier.as_ref().and_then(|verifier| verifier.doubt(self.ledger.changed_paths()));

@@ -1,7 +1,7 @@
 //! The user's `--verify` command.
 
 use toprope_gate::Gate;
-use toprope_tools::{Bash, Ending};
+use toprope_tools::{Commands, Ending};
 use toprope_types::{Event, Events, Globs, Observation, RelPath};
 
 use crate::budget::Budget;
@@ -19,7 +19,7 @@ const TESTS_AND_BUILD_FILES: &[&str] = &[
 
 pub(crate) struct Verifier {
     command: String,
-    shell: Bash,
+    commands: Commands,
 }
 
 /// One run of the command.
@@ -29,12 +29,12 @@ pub(crate) struct Checked {
 }
 
 impl Verifier {
-    pub(crate) fn new(command: &str, shell: Bash) -> Result<Self, Stop> {
+    pub(crate) fn new(command: &str, commands: Commands) -> Result<Self, Stop> {
         match command.trim().is_empty() {
             true => Err(Stop::usage(
                 "the verify command is empty, so it could never fail. Give the test command.",
             )),
-            false => Ok(Self { command: command.to_owned(), shell }),
+            false => Ok(Self { command: command.to_owned(), commands }),
         }
     }
 
@@ -45,7 +45,7 @@ impl Verifier {
         events: &Events,
     ) -> Result<Checked, Stop> {
         events.emit(&Event::VerifyStarted { command: self.command.clone() });
-        let checked = gate.check(&self.shell, &self.command, budget.cancel()).await;
+        let checked = gate.check(&self.commands, &self.command, budget.cancel()).await;
         budget.check_time()?;
         let output = checked.map_err(|error| {
             Stop::error(format!("the verify command did not run: {}", error.cause()))

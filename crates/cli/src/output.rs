@@ -7,14 +7,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Serialize;
 use toprope_agent_core::{CancellationToken, Event, Events, Report, Status};
+use toprope_config::Format;
 use toprope_types::Environment;
 use toprope_ui::{Progress, Screen, inert};
 
-use crate::flags::Format;
-
 #[derive(Clone)]
 pub(crate) struct Output {
-    format: Format,
+    pub(crate) format: Format,
     pub(crate) screen: Screen,
     progress: Arc<Progress>,
     /// Warnings from before the run, which belong in its result too.
@@ -66,20 +65,29 @@ impl Output {
         }
     }
 
+    pub(crate) fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
     pub(crate) fn finish(&self, mut report: Report) -> ExitCode {
-        report
-            .warnings
-            .splice(..0, self.warnings.lock().unwrap_or_else(PoisonError::into_inner).drain(..));
+        report.warnings.splice(..0, self.take_warnings());
         self.progress.finish(&report);
         self.print_result(&report)
     }
 
     pub(crate) fn print_result(&self, report: &Report) -> ExitCode {
+        match self.format {
+            Format::StreamJson => self.print_data(&ResultEvent { report }, "", report.status),
+            _ => self.print_data(report, &report.output, report.status),
+        }
+    }
+
+    /// Prints `data` or `text`, whichever the format asks for.
+    pub(crate) fn print_data(&self, data: &impl Serialize, text: &str, status: Status) -> ExitCode {
         let printed = match self.format {
-            Format::Text if report.output.is_empty() => Ok(()),
-            Format::Text => print(&report.output),
-            Format::Json => print_json(report),
-            Format::StreamJson => print_json(&ResultEvent { report }),
+            Format::Text if text.is_empty() => Ok(()),
+            Format::Text => print(text),
+            _ => print_json(data),
         };
         match printed {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -89,7 +97,7 @@ impl Output {
                 ));
                 Status::Error.exit_code().into()
             }
-            _ => report.status.exit_code().into(),
+            _ => status.exit_code().into(),
         }
     }
 }

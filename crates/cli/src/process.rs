@@ -2,12 +2,16 @@
 #![expect(clippy::disallowed_methods, reason = "terminal: the process's own arguments and streams")]
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Read};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use tokio::signal::unix::{SignalKind, signal};
-use toprope_agent_core::{CancellationToken, Status};
+use toprope_agent_core::{CancellationToken, Live, Status, Stream};
 use toprope_types::{Environment, Text};
 
 const MAX_TASK_BYTES: u64 = 1 << 20;
@@ -80,4 +84,28 @@ pub(crate) async fn piped_task() -> Result<String, String> {
             .map(Text::into_string)
             .ok_or_else(|| "the task on stdin is not text.".to_owned()),
     }
+}
+
+/// Standard input, if it is a pipe or a file.
+pub(crate) fn piped_input() -> Option<Arc<File>> {
+    let input = File::from(io::stdin().as_fd().try_clone_to_owned().ok()?);
+    (!input.metadata().ok()?.file_type().is_char_device()).then(|| input.into())
+}
+
+/// Passes a command's output on. If its reader goes away, the command is cancelled.
+pub(crate) fn live_output(cancel: CancellationToken) -> Option<Live> {
+    let (sender, mut receiver) = tokio::sync::mpsc::channel::<(Stream, Vec<u8>)>(4);
+    let pass_on = move || {
+        while let Some((stream, bytes)) = receiver.blocking_recv() {
+            let written = match stream {
+                Stream::Out => io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush()),
+                Stream::Err => io::stderr().write_all(&bytes),
+            };
+            written.unwrap_or_else(|_| cancel.cancel());
+        }
+    };
+    std::thread::Builder::new().spawn(pass_on).ok()?;
+    Some(Live::new(sender, |stream| {
+        if stream == Stream::Out { io::stdout().is_terminal() } else { io::stderr().is_terminal() }
+    }))
 }

@@ -1,14 +1,12 @@
-//! `toprope run`: wires the flags to an agent.
+//! `toprope run`: finds the task and the model, and starts the agent.
 
-use std::path::Path;
-
-use toprope_agent_core::{Agent, CancellationToken, ChoiceError, Report, Status, coding_agent};
-use toprope_config::Settings;
+use toprope_agent_core::{
+    Agent, CancellationToken, Choice, ChoiceError, Options, Project, Report, Status,
+};
+use toprope_config::Config;
 use toprope_types::Environment;
-use toprope_ui::Prompt;
 
 use crate::flags::RunFlags;
-use crate::output::Output;
 use crate::process;
 
 /// Why the run never started.
@@ -19,10 +17,10 @@ fn usage(reason: impl ToString) -> NotStarted {
 }
 
 pub(crate) async fn run(
-    root: &Path,
+    project: Project,
     flags: &RunFlags,
-    environment: Environment,
-    output: &Output,
+    config: &Config,
+    environment: &Environment,
     cancel: &CancellationToken,
 ) -> Report {
     let prepare = async {
@@ -30,13 +28,10 @@ pub(crate) async fn run(
             None | Some("-") => process::piped_task().await.map_err(usage)?,
             Some(task) => task.to_owned(),
         };
-        Ok((agent(root, flags, environment, output).await?, task))
+        Ok((agent(project, config, environment).await?, task))
     };
-    match cancel
-        .run_until_cancelled(tokio::time::timeout(flags.options().limits.time, prepare))
-        .await
-    {
-        Some(Ok(Ok((agent, task)))) => agent.cancel_on(cancel.clone()).run(&task).await,
+    match cancel.run_until_cancelled(tokio::time::timeout(config.limits.time, prepare)).await {
+        Some(Ok(Ok((agent, task)))) => agent.run(&task).await,
         Some(Ok(Err(NotStarted(status, reason)))) => Report::new(status, reason),
         Some(Err(_)) => Report::new(
             Status::Timeout,
@@ -47,35 +42,24 @@ pub(crate) async fn run(
 }
 
 async fn agent(
-    root: &Path,
-    flags: &RunFlags,
-    environment: Environment,
-    output: &Output,
+    project: Project,
+    config: &Config,
+    environment: &Environment,
 ) -> Result<Agent, NotStarted> {
-    let mut options = flags.options();
-    if let Some(path) = flags.result.output_schema.clone() {
+    let mut options = Options::from(config);
+    if let Some(path) = config.settings.result.output_schema.clone() {
         // The file may be a pipe that never ends.
         let schema = tokio::task::spawn_blocking(move || toprope_config::read_json(&path)).await;
         options.output_schema = Some(schema.map_err(usage)?.map_err(usage)?);
     }
-
-    let settings = Settings::load(&environment, root, flags.reach.trust).map_err(usage)?;
-    let settings = settings.overridden(flags.model.model.clone(), flags.model.base_url.clone());
-    settings.warnings.into_iter().for_each(|warning| output.warn(warning));
-    let mut choice = flags.choice();
-    (choice.model, choice.base_url) = (settings.model, settings.base_url);
-    let model = choice.connect(&environment).await.map_err(|error| match error {
+    let (wanted, mut choice) = (config.settings.model.clone(), Choice::default());
+    (choice.model, choice.base_url) = (wanted.model, wanted.base_url);
+    (choice.temperature, choice.max_output_tokens) = (wanted.temperature, wanted.max_output_tokens);
+    choice.extra_body = wanted.extra_body.unwrap_or_default();
+    choice.silence = wanted.model_timeout.map_or(choice.silence, |time| time.0);
+    let model = choice.connect(environment).await.map_err(|error| match error {
         ChoiceError::Server(reason) => NotStarted(Status::ProviderError, reason),
         _ => usage(error),
     })?;
-
-    let agent = coding_agent(root, model)
-        .map_err(usage)?
-        .options(options)
-        .environment(environment)
-        .events(output.events());
-    Ok(match process::keyboard() {
-        Some(keyboard) => agent.approver(Prompt::new(output.screen.clone(), keyboard)),
-        None => agent,
-    })
+    Ok(project.options(options).agent(model))
 }

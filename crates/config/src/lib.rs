@@ -1,4 +1,6 @@
-//! Settings from the environment and from files. This is the one crate that reads either.
+//! Settings from flags, files and the environment. This is the one crate that reads the last two.
+//!
+//! Each field of [`Settings`] is both a flag and a key, so neither exists without the other.
 //!
 //! ```
 //! use toprope_types::Environment;
@@ -12,12 +14,19 @@
 #![forbid(unsafe_code)]
 
 mod file;
+mod layer;
+mod load;
 mod settings;
+mod trust;
 
 use std::path::PathBuf;
 
 pub use file::read_json;
-pub use settings::Settings;
+pub use load::Config;
+pub use settings::{
+    ApprovalSettings, CommandLimitSettings, CommandSettings, Format, ModelSettings, OutputSettings,
+    ReachSettings, ResultSettings, RunLimitSettings, SandboxSettings, Settings, UndoSettings,
+};
 use toprope_types::Environment;
 
 /// A setting that cannot be used.
@@ -32,6 +41,9 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+    /// A path among the flags cannot be a setting.
+    #[error("a path among the flags is not UTF-8. Give a symlink to it instead.")]
+    NotUnicode,
     /// There is no place for undo records.
     #[error("there is no folder for undo records. Set HOME or XDG_STATE_HOME to an absolute path.")]
     NoStateFolder,

@@ -1,90 +1,316 @@
-//! The model settings, from flags, the environment and the two config files.
+//! Every setting. A field is a flag, its doc comment is the flag's help, and its name is the key.
 
-use std::path::Path;
+use std::fmt::Display;
+use std::path::PathBuf;
 
-use toml::{Table, Value};
-use toprope_types::Environment;
+use clap::{Args, ValueEnum};
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::{Map, Value};
+use toprope_types::{Backend, Capability, CommandLimits, Level, Limits, Size, Time};
 
-use crate::{Error, file, own_folder};
+/// Declares groups of settings, in which whatever is not given is `None`, false or empty.
+macro_rules! groups {
+    ($($group:item)*) => {$(
+        #[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
+        #[non_exhaustive]
+        $group
+    )*};
+}
 
-/// Which model to use, as far as the user has said.
-#[derive(Clone, Debug, Default)]
+groups! {
+    /// The flags of `toprope run`, which are also the keys of the config files.
+    pub struct Settings {
+        /// Which model, and how it is asked.
+        #[command(flatten, next_help_heading = "Model")]
+        #[serde(flatten)]
+        pub model: ModelSettings,
+        /// What is approved in advance.
+        #[command(flatten)]
+        #[serde(flatten)]
+        pub approval: ApprovalSettings,
+        /// What may be seen and changed.
+        #[command(flatten)]
+        #[serde(flatten)]
+        pub reach: ReachSettings,
+        /// Which commands the model may run.
+        #[command(flatten, next_help_heading = "Commands (off by default)")]
+        #[serde(flatten)]
+        pub commands: CommandSettings,
+        /// Where commands run.
+        #[command(flatten)]
+        #[serde(flatten)]
+        pub sandbox: SandboxSettings,
+        /// When the task counts as done.
+        #[command(flatten, next_help_heading = "Result")]
+        #[serde(flatten)]
+        pub result: ResultSettings,
+        /// What goes to stdout.
+        #[command(flatten)]
+        #[serde(flatten)]
+        pub output: OutputSettings,
+        /// The bounds of the run.
+        #[command(flatten, next_help_heading = "Run limits (a time is seconds, or has a unit: 500ms, 10m, 2h)")]
+        #[serde(flatten)]
+        pub run_limits: RunLimitSettings,
+        /// The bounds of each command.
+        #[command(flatten)]
+        #[serde(flatten)]
+        pub command_limits: CommandLimitSettings,
+        /// What is kept for undo.
+        #[command(flatten, next_help_heading = "Undo records")]
+        #[serde(flatten)]
+        pub undo: UndoSettings,
+    }
+
+    /// Which model, and how it is asked.
+    pub struct ModelSettings {
+        /// The model [default: TOPROPE_MODEL, config, a provider's key, a local server]
+        #[arg(long, value_name = "PROVIDER/NAME")]
+        pub model: Option<String>,
+        /// The model's server
+        #[arg(long, value_name = "URL")]
+        pub base_url: Option<String>,
+        /// The wire format
+        #[arg(long, value_parser = ["chat"])]
+        #[serde(deserialize_with = "api")]
+        pub api: Option<String>,
+        /// The sampling temperature [default: the server's]
+        #[arg(long, value_name = "N", value_parser = temperature)]
+        #[serde(deserialize_with = "stored_temperature")]
+        pub temperature: Option<f64>,
+        /// The most tokens in one reply [default: the server's]
+        #[arg(long, value_name = "N")]
+        pub max_output_tokens: Option<u64>,
+        /// More fields for each request, such as '{"top_k": 20}'
+        #[arg(long, value_name = "JSON", value_parser = object)]
+        pub extra_body: Option<Map<String, Value>>,
+        /// How long the server may be silent [default: 900 s]
+        #[arg(long, value_name = "TIME")]
+        pub model_timeout: Option<Time>,
+        /// Use the coding agent, which is the default
+        #[arg(long)]
+        pub coding: bool,
+        /// The most tokens of files in the first prompt.
+        #[arg(long, value_name = "N", help = help("The most tokens of files in the first prompt", Limits::default().context_tokens))]
+        pub context_tokens: Option<u64>,
+    }
+
+    /// What is approved in advance. At most one is set.
+    #[group(multiple = false)]
+    #[command(next_help_heading = "Approval (with none: a prompt on a terminal, else a pause)")]
+    pub struct ApprovalSettings {
+        /// Approve every capability; what needs a person is refused
+        #[arg(long)]
+        pub auto: bool,
+        /// Refuse all but reading
+        #[arg(long)]
+        pub read_only: bool,
+        /// Approve these, such as fs_write_in_root,process_spawn
+        #[arg(long, value_name = "A,B", value_delimiter = ',')]
+        pub approve_caps: Vec<Capability>,
+    }
+
+    /// What may be seen and changed.
+    #[command(next_help_heading = "Reach")]
+    pub struct ReachSettings {
+        /// The tools held: read, write, execute or system [default: write, or what commands need]
+        #[arg(long)]
+        pub level: Option<Level>,
+        /// Let only matching paths change (repeatable)
+        #[arg(long, value_name = "GLOB")]
+        pub allow_write: Vec<String>,
+        /// Let no matching path change (repeatable)
+        #[arg(long, value_name = "GLOB")]
+        pub protect: Vec<String>,
+        /// Stage another folder too; its changes need fs_write_out (repeatable)
+        #[arg(long, value_name = "DIR")]
+        pub add_dir: Vec<PathBuf>,
+        /// Let commands read a hidden path, or one outside the workspace (repeatable)
+        #[arg(long, value_name = "PATH")]
+        pub expose: Vec<PathBuf>,
+        /// Apply all of the workspace's toprope.toml, and not only what tightens
+        #[arg(long)]
+        pub trust: bool,
+    }
+
+    /// Which commands the model may run.
+    pub struct CommandSettings {
+        /// Let the model start this program, with no shell (repeatable)
+        #[arg(long, value_name = "BIN")]
+        pub allow_command: Vec<String>,
+        /// Give the model a shell
+        #[arg(long)]
+        pub shell: bool,
+    }
+
+    /// Where commands run.
+    #[command(next_help_heading = "Sandbox")]
+    pub struct SandboxSettings {
+        /// auto, namespace, landlock, container or none [default: auto]
+        #[arg(long, value_name = "NAME")]
+        pub sandbox: Option<Backend>,
+        /// Let commands run with no isolation, under --sandbox none or where nothing else works
+        #[arg(long)]
+        pub allow_unsandboxed_shell: bool,
+        /// In namespaces, work on a copy of the workspace and not on an overlay
+        #[arg(long)]
+        pub copy_workspace: bool,
+        /// The container's image, which has to be pulled already [default: debian:stable-slim]
+        #[arg(long, value_name = "NAME")]
+        pub image: Option<String>,
+        /// What runs containers [default: podman, else docker]
+        #[arg(long, value_name = "BIN")]
+        pub container_engine: Option<String>,
+    }
+
+    /// When the task counts as done.
+    pub struct ResultSettings {
+        /// A command that must pass before the task is done; it runs in the sandbox
+        #[arg(long, value_name = "CMD")]
+        pub verify: Option<String>,
+        /// A JSON Schema that the answer must fit
+        #[arg(long, value_name = "FILE")]
+        pub output_schema: Option<PathBuf>,
+    }
+
+    /// What goes to stdout.
+    #[command(next_help_heading = "Result")]
+    pub struct OutputSettings {
+        /// The same as --format json
+        #[arg(long, conflicts_with = "format")]
+        pub json: bool,
+        /// What goes to stdout [default: text]
+        #[arg(long)]
+        pub format: Option<Format>,
+    }
+
+    /// The bounds of a run.
+    pub struct RunLimitSettings {
+        /// Replies of the model.
+        #[arg(long, visible_alias = "max-turns", value_name = "N", help = help("Replies of the model", Limits::default().steps))]
+        pub max_steps: Option<u64>,
+        /// Tool calls.
+        #[arg(long, value_name = "N", help = help("Tool calls", Limits::default().tool_calls))]
+        pub max_tool_calls: Option<u64>,
+        /// Requests to the model.
+        #[arg(long, value_name = "N", help = help("Requests to the model, retries included", Limits::default().requests))]
+        pub max_requests: Option<u64>,
+        /// Input and output tokens.
+        #[arg(long, value_name = "N", help = help("Input and output tokens", Limits::default().tokens))]
+        pub budget_tokens: Option<u64>,
+        /// Wall time.
+        #[arg(long, value_name = "TIME", help = help("The whole run", Time(Limits::default().time)))]
+        pub timeout: Option<Time>,
+    }
+
+    /// The bounds of a command.
+    #[command(next_help_heading = "Limits of each command")]
+    pub struct CommandLimitSettings {
+        /// Wall time.
+        #[arg(long, value_name = "TIME", help = help("Wall time", Time(CommandLimits::default().time)))]
+        pub command_timeout: Option<Time>,
+        /// CPU time.
+        #[arg(long, value_name = "TIME", help = help("CPU time, on all cores together", Time(CommandLimits::default().cpu_time)))]
+        pub max_cpu_time: Option<Time>,
+        /// Memory.
+        #[arg(long, value_name = "SIZE", help = help("Memory", Size(CommandLimits::default().memory)))]
+        pub max_memory: Option<Size>,
+        /// Processes at once.
+        #[arg(long, value_name = "N", help = help("Processes at once", CommandLimits::default().processes))]
+        pub max_processes: Option<u64>,
+        /// Bytes written.
+        #[arg(long, value_name = "SIZE", help = help("Bytes written", Size(CommandLimits::default().staged_bytes)))]
+        pub max_staged_bytes: Option<Size>,
+        /// Files changed.
+        #[arg(long, value_name = "N", help = help("Files changed, other than build output and dependencies", CommandLimits::default().changed_files))]
+        pub max_changed_files: Option<u64>,
+    }
+
+    /// What is kept for undo.
+    pub struct UndoSettings {
+        /// The oldest record.
+        #[arg(long, value_name = "TIME", help = help("Prune those that are older", format!("{}d", Limits::default().undo_age.as_secs() / 86400)))]
+        pub undo_max_age: Option<Time>,
+        /// The size of all records.
+        #[arg(long, value_name = "SIZE", help = help("Prune the oldest while a workspace has more", Size(Limits::default().undo_bytes)))]
+        pub undo_max_size: Option<Size>,
+    }
+}
+
+/// What goes to stdout.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
-pub struct Settings {
-    /// `PROVIDER/NAME`.
-    pub model: Option<String>,
-    /// The model's address.
-    pub base_url: Option<String>,
-    /// What the files hold that was not applied.
-    pub warnings: Vec<String>,
+pub enum Format {
+    /// The answer
+    #[default]
+    Text,
+    /// One object
+    Json,
+    /// An event a line, and then that object
+    StreamJson,
+}
+
+impl OutputSettings {
+    /// The format that these come to.
+    pub fn format(&self) -> Format {
+        if self.json { Format::Json } else { self.format.unwrap_or_default() }
+    }
+}
+
+impl CommandLimitSettings {
+    /// `base`, with what is set here.
+    pub fn over(&self, mut base: CommandLimits) -> CommandLimits {
+        base.time = self.command_timeout.map_or(base.time, |time| time.0);
+        base.cpu_time = self.max_cpu_time.map_or(base.cpu_time, |time| time.0);
+        base.memory = self.max_memory.map_or(base.memory, |size| size.0);
+        base.processes = self.max_processes.unwrap_or(base.processes);
+        base.staged_bytes = self.max_staged_bytes.map_or(base.staged_bytes, |size| size.0);
+        base.changed_files = self.max_changed_files.unwrap_or(base.changed_files);
+        base
+    }
 }
 
 impl Settings {
-    /// Reads `TOPROPE_MODEL`, then `toprope.toml` in `root`, then the user's `config.toml`.
-    ///
-    /// The workspace's file decides where the code is sent, so it counts only if `trusted`.
-    pub fn load(environment: &Environment, root: &Path, trusted: bool) -> Result<Self, Error> {
-        let user = own_folder(environment, "XDG_CONFIG_HOME", ".config")
-            .map(|folder| folder.join("config.toml"));
-        let user = user.map_or_else(|| Ok(Self::default()), |path| Self::from_file(&path, true))?;
-        let workspace = Self::from_file(&root.join("toprope.toml"), trusted)?;
-        let mut settings = user.overridden(workspace.model, workspace.base_url);
-        settings.warnings.extend(workspace.warnings);
-        Ok(settings.overridden(environment.get("TOPROPE_MODEL").map(str::to_owned), None))
+    /// The default limits, with what is set here.
+    pub fn limits(&self) -> Limits {
+        let (run, mut limits) = (&self.run_limits, Limits::default());
+        limits.steps = run.max_steps.unwrap_or(limits.steps);
+        limits.tool_calls = run.max_tool_calls.unwrap_or(limits.tool_calls);
+        limits.requests = run.max_requests.unwrap_or(limits.requests);
+        limits.tokens = run.budget_tokens.unwrap_or(limits.tokens);
+        limits.time = run.timeout.map_or(limits.time, |time| time.0);
+        limits.context_tokens = self.model.context_tokens.unwrap_or(limits.context_tokens);
+        limits.command = self.command_limits.over(limits.command);
+        limits.undo_age = self.undo.undo_max_age.map_or(limits.undo_age, |time| time.0);
+        limits.undo_bytes = self.undo.undo_max_size.map_or(limits.undo_bytes, |size| size.0);
+        limits
     }
+}
 
-    /// These settings under those of a source that ranks higher.
-    ///
-    /// An address that was given with a model stays with that model's provider, so that it never
-    /// receives another provider's key.
-    pub fn overridden(self, model: Option<String>, base_url: Option<String>) -> Self {
-        let provider = |model: &str| model.split_once('/').map(|(provider, _)| provider.to_owned());
-        let changes_provider = self
-            .model
-            .as_deref()
-            .zip(model.as_deref())
-            .is_some_and(|(a, b)| provider(a) != provider(b));
-        let base_url = base_url.or(self.base_url.filter(|_| !changes_provider));
-        Self { model: model.or(self.model), base_url, ..self }
-    }
+fn help(text: &str, default: impl Display) -> String {
+    format!("{text} [default: {default}]")
+}
 
-    fn from_file(path: &Path, trusted: bool) -> Result<Self, Error> {
-        let problem = |problem| Error::File { path: path.to_owned(), problem };
-        let Some(text) = file::read_if_present(path)? else { return Ok(Self::default()) };
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let table: Table = text.parse().map_err(|error: toml::de::Error| {
-            let above = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            problem(format!(
-                "line {}: {}. Correct the TOML.",
-                above.matches('\n').count() + 1,
-                error.message()
-            ))
-        })?;
-        let (mut settings, file) = (Self::default(), path.display());
-        for (key, value) in table {
-            let slot = match key.as_str() {
-                "model" => &mut settings.model,
-                "base_url" => &mut settings.base_url,
-                _ => {
-                    let known =
-                        "only `model` and `base_url` are read from it; pass the rest as flags";
-                    settings.warnings.push(format!("{file}: `{key}` has no effect: {known}."));
-                    continue;
-                }
-            };
-            match value {
-                _ if !trusted => settings
-                    .warnings
-                    .push(format!("{file}: `{key}` is skipped. Pass --trust to use it.")),
-                Value::String(value) => *slot = Some(value),
-                other => {
-                    return Err(problem(format!(
-                        "`{key}` must be a string in quotes, not a {}",
-                        other.type_str()
-                    )));
-                }
-            }
-        }
-        Ok(settings)
+fn temperature(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|value| (0.0..=2.0).contains(value)).ok_or("give a number from 0 to 2")
+}
+
+fn stored_temperature<'de, D: Deserializer<'de>>(stored: D) -> Result<Option<f64>, D::Error> {
+    Option::<f64>::deserialize(stored)?
+        .map(|number| temperature(&number.to_string()))
+        .transpose()
+        .map_err(de::Error::custom)
+}
+
+fn api<'de, D: Deserializer<'de>>(stored: D) -> Result<Option<String>, D::Error> {
+    match Option::<String>::deserialize(stored)? {
+        Some(name) if name != "chat" => Err(de::Error::unknown_variant(&name, &["chat"])),
+        name => Ok(name),
     }
+}
+
+fn object(text: &str) -> Result<Map<String, Value>, String> {
+    serde_json::from_str(text).map_err(|error| format!("give a JSON object ({error})"))
 }

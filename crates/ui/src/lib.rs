@@ -12,7 +12,9 @@
 mod progress;
 mod prompt;
 mod screen;
+mod tables;
 
 pub use progress::Progress;
 pub use prompt::Prompt;
 pub use screen::{Screen, inert};
+pub use tables::{diagnosis, history};

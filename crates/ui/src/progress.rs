@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
-use toprope_types::{Event, Report, Status, ToolCall, excerpt};
+use toprope_types::{Event, Report, Status, ToolCall, excerpt, quote};
 
 use crate::Screen;
 use crate::screen::Style;
@@ -111,6 +111,9 @@ impl Progress {
             );
             self.screen.line(Style::Dim, &totals);
         }
+        if let Some(run_id) = report.run_id.as_ref().filter(|_| !report.changes.is_empty()) {
+            self.screen.line(Style::Dim, &format!("to take this back: toprope undo {run_id}"));
+        }
         if report.status != Status::Ok {
             self.screen.line(Style::Red, &format!("toprope: {}", report.reason));
         }
@@ -122,6 +125,9 @@ fn headline(call: &ToolCall) -> String {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
     let subject =
         ["command", "pattern", "path", "glob"].iter().find_map(|name| arguments[name].as_str());
-    let line = format!("{} {}", call.name, subject.unwrap_or_default()).replace('\n', " ⏎ ");
+    let argv =
+        || quote(arguments["argv"].as_array().into_iter().flatten().filter_map(Value::as_str));
+    let line =
+        format!("{} {}", call.name, subject.map_or_else(argv, str::to_owned)).replace('\n', " ⏎ ");
     excerpt(&line, 160).into_owned()
 }

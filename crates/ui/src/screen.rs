@@ -88,6 +88,12 @@ impl Screen {
         if let Some(command) = &pending.command {
             self.quote(&format!("$ {command}"), usize::MAX, |_| Style::Bold);
         }
+        if !pending.variables.is_empty() {
+            self.line(
+                Style::Plain,
+                &format!("  with your variables {}", pending.variables.join(", ")),
+            );
+        }
         self.diff(&pending.diff, usize::MAX);
         for finding in &pending.findings {
             self.line(

@@ -1,6 +1,6 @@
 //! Taking the model's calls through the gate, in order.
 
-use toprope_types::{Message, Pending, Status, ToolCall, Verdict};
+use toprope_types::{Message, Status, ToolCall};
 
 use super::Run;
 use crate::repeats::{STOP_AT, TELL_AT};
@@ -15,8 +15,9 @@ impl Run<'_> {
             self.budget.take_tool_call()?;
             let mut outcome = self.gate.call(call, self.budget.cancel()).await;
             self.ledger.record(&outcome);
+            self.ledger.warn_all(self.gate.take_notices());
             if let Some(pending) = &outcome.pending {
-                return Err(pause(pending));
+                return Err(Stop::paused(pending));
             }
             self.budget.check_time()?;
             if self.ledger.violations() >= MAX_VIOLATIONS {
@@ -24,7 +25,7 @@ impl Run<'_> {
                               planted instructions in what the model read.";
                 return Err(Stop::new(Status::PolicyViolation, reason));
             }
-            match self.progress.repeats.record(self.budget.steps, call, outcome.digest) {
+            match self.progress.repeats.record(self.budget.steps, call, &outcome) {
                 STOP_AT.. => {
                     let reason = format!(
                         "the model kept repeating the same {} call. Reword the task, or \
@@ -45,21 +46,4 @@ impl Run<'_> {
         }
         Ok(())
     }
-}
-
-fn pause(pending: &Pending) -> Stop {
-    let tool = &pending.tool;
-    let capabilities: Vec<_> = pending.capabilities.iter().map(ToString::to_string).collect();
-    let reason = match pending.findings.iter().find(|finding| finding.verdict == Verdict::Ask) {
-        Some(finding) => format!(
-            "{tool} needs a person's approval (rule {}). Run the task in a terminal.",
-            finding.rule
-        ),
-        None => format!(
-            "{tool} needs approval, and nobody can be asked. Run the task in a terminal, pass \
-             --auto, or add {} to --approve-caps.",
-            capabilities.join(",")
-        ),
-    };
-    Stop::new(Status::Paused, reason)
 }

@@ -1,0 +1,166 @@
+//! A workspace with its options: all that a run needs but the model.
+
+mod doctor;
+mod exec;
+mod undo;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+use toprope_gate::{Approver, Gate};
+use toprope_jail::{Command, Jail};
+use toprope_sandbox::{Reach, Workspace};
+use toprope_tools::{Commands, Registry};
+use toprope_types::{Backend, Environment, Events, Level};
+use toprope_validate::Policy;
+
+pub use self::doctor::{Check, Diagnosis};
+pub use self::exec::Exec;
+pub use self::undo::Undo;
+use crate::ledger::Ledger;
+use crate::stop::Stop;
+use crate::{Error, Options};
+
+/// A workspace with its options. It runs single commands and takes runs back; with a model it
+/// becomes an [`Agent`](crate::Agent).
+///
+/// Its futures need a Tokio runtime with I/O and time. File work blocks the thread that polls them.
+pub struct Project {
+    pub(crate) root: PathBuf,
+    pub(crate) options: Options,
+    pub(crate) environment: Environment,
+    pub(crate) events: Events,
+    pub(crate) approver: Option<Arc<dyn Approver>>,
+    pub(crate) cancel: CancellationToken,
+}
+
+impl Project {
+    /// The workspace at `root`, with the default [`Options`].
+    pub fn new(root: impl AsRef<Path>) -> Result<Self, Error> {
+        let root = root.as_ref();
+        Ok(Self {
+            root: Workspace::find_root(root).ok_or_else(|| Error::Root(root.to_owned()))?,
+            options: Options::default(),
+            environment: toprope_config::environment(),
+            events: Events::default(),
+            approver: None,
+            cancel: CancellationToken::new(),
+        })
+    }
+
+    /// Sets what its runs may do.
+    pub fn options(self, options: Options) -> Self {
+        Self { options, ..self }
+    }
+
+    /// Replaces the process's environment, from which the state folder and the toolchains are found.
+    pub fn environment(self, environment: Environment) -> Self {
+        Self { environment, ..self }
+    }
+
+    /// Sets where events go.
+    pub fn events(self, events: Events) -> Self {
+        Self { events, ..self }
+    }
+
+    /// Sets who is asked about what is not approved in advance. With nobody, the run pauses.
+    pub fn approver(self, approver: impl Approver + 'static) -> Self {
+        Self { approver: Some(Arc::new(approver)), ..self }
+    }
+
+    /// Stops its runs, cleanly, when `cancel` fires.
+    pub fn cancel_on(self, cancel: CancellationToken) -> Self {
+        Self { cancel, ..self }
+    }
+
+    fn state_dir(&self) -> Result<PathBuf, Stop> {
+        toprope_config::state_dir(&self.environment).map_err(Stop::usage)
+    }
+
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "the workspace: opened here, for the gate and for undo"
+    )]
+    pub(crate) fn open(&self) -> Result<Workspace, Stop> {
+        let mut reach = Reach::default();
+        reach.added.clone_from(&self.options.add_dirs);
+        reach.exposed.clone_from(&self.options.expose);
+        reach.environment = self.environment.clone();
+        Ok(Workspace::open_with(&self.root, &self.state_dir()?, &reach)?)
+    }
+
+    /// A jail, of which `ledger` hears.
+    pub(crate) fn commands(&self, ledger: &mut Ledger) -> Result<(Jail, Commands), Stop> {
+        let sandbox = &self.options.sandbox;
+        if sandbox.backend == Backend::None && !sandbox.allow_unsandboxed {
+            return Err(Stop::usage(toprope_jail::Error::NotAllowed));
+        }
+        let jail = Jail::new(&self.environment, sandbox.clone());
+        ledger.jail = Some(jail.clone());
+        Ok((jail.clone(), Commands::new(jail, self.options.limits.clone())))
+    }
+
+    /// Settles the back end, with a command that does nothing.
+    pub(crate) async fn settle(
+        &self,
+        jail: &Jail,
+        workspace: &Workspace,
+        cancel: &CancellationToken,
+    ) -> Result<(), Stop> {
+        let nothing = Command::direct(&["true".to_owned()]);
+        jail.run(&mut workspace.stage(), &nothing, cancel).await.map_err(Stop::error)?;
+        match self
+            .options
+            .level
+            .filter(|level| jail.may_use(Backend::None) && *level < Level::System)
+        {
+            Some(level) => Err(Stop::usage(format!(
+                "commands with no isolation need the level system, and this run holds {level}."
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn gate(
+        &self,
+        run_id: &str,
+        workspace: Workspace,
+        tools: Registry,
+    ) -> Result<Gate, Stop> {
+        let options = &self.options;
+        let policy = Policy::new(workspace.view().root(), self.environment.home())
+            .commands(options.command_rules.clone());
+        let policy = policy
+            .allow_write(&options.allow_write)
+            .and_then(|policy| policy.allow_write(&options.narrow_write));
+        let policy =
+            policy.and_then(|policy| policy.protect(&options.protect)).map_err(Stop::usage)?;
+        let gate = Gate::new(run_id, workspace, tools, policy);
+        Ok(gate
+            .approval(options.approval.clone())
+            .approver(self.approver.clone())
+            .events(self.events.clone()))
+    }
+
+    /// Passes on what the workspace has to say, and prunes its records if the run added any.
+    pub(crate) fn close(&self, workspace: &Workspace, ledger: &mut Ledger) {
+        let (notices, limits) = (workspace.take_notices(), &self.options.limits);
+        let pruned = (ledger.has_landed || !notices.is_empty())
+            .then(|| workspace.prune(limits.undo_age, limits.undo_bytes));
+        ledger.warn_all(
+            notices.into_iter().chain(pruned.and_then(Result::err).map(|error| error.to_string())),
+        );
+    }
+}
+
+pub(crate) fn new_run_id() -> String {
+    uuid::Uuid::now_v7().to_string()
+}
+
+impl fmt::Debug for Project {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Project").field("root", &self.root).finish_non_exhaustive()
+    }
+}

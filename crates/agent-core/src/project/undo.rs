@@ -1,0 +1,97 @@
+//! Taking a run back.
+
+use toprope_sandbox::{PastRun, Reversal, Workspace};
+use toprope_types::{Event, RelPath, Report, Status};
+
+use super::{Project, new_run_id};
+use crate::ledger::Ledger;
+use crate::stop::Stop;
+
+/// What to take back. By default, all of the last run that changed files.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Undo {
+    /// A run's id, or a start that only one has.
+    pub run: Option<String>,
+    /// Only the last so many of its change sets that still stand.
+    pub last: Option<usize>,
+    /// Whether the changes are only to be shown.
+    pub dry_run: bool,
+}
+
+impl Project {
+    /// The runs that can be taken back, the latest first.
+    pub fn history(&self) -> Result<Vec<PastRun>, Box<Report>> {
+        let runs = self.open().and_then(|workspace| Ok(workspace.history()?));
+        runs.map_err(|Stop { status, reason }| Report::new(status, reason).into())
+    }
+
+    /// Takes a run back, as a run of its own that can be taken back in turn. Paths that have changed
+    /// since are left alone and listed as conflicts, and the status is then [`Status::Error`].
+    pub fn undo(&self, undo: &Undo) -> Report {
+        let (run_id, mut ledger) = (new_run_id(), Ledger::new(self.events.clone()));
+        let done = self.open().and_then(|workspace| {
+            let done = self.take_back(&workspace, undo, &run_id, &mut ledger);
+            self.close(&workspace, &mut ledger);
+            done
+        });
+        let (stop, conflicts, diff) = done.unwrap_or_else(|stop| (stop, Vec::new(), None));
+        let mut report = ledger.close(stop, run_id);
+        (report.conflicts, report.diff) = (Some(conflicts), diff);
+        report
+    }
+
+    fn take_back(
+        &self,
+        workspace: &Workspace,
+        undo: &Undo,
+        run_id: &str,
+        ledger: &mut Ledger,
+    ) -> Result<(Stop, Vec<RelPath>, Option<String>), Stop> {
+        let run = find(workspace.history()?, undo.run.as_deref())?;
+        let Reversal { proposal, conflicts, .. } = workspace.reversal(&run, undo.last)?;
+        let changes = proposal.changes();
+        let diff = workspace.view().secrets().redact(&changes.diff()).into_owned();
+        if !undo.dry_run && !changes.changes().is_empty() {
+            workspace.land(&proposal, run_id)?;
+            ledger.landed(&changes.summary());
+            self.events.emit(&Event::Landed {
+                id: proposal.id().to_owned(),
+                changes: changes.summary(),
+                diff: diff.clone(),
+            });
+        }
+        let names: Vec<_> = conflicts.iter().take(20).map(ToString::to_string).collect();
+        let stop = match (conflicts.len(), changes.changes().len()) {
+            (0, 0) => Stop::new(Status::Ok, format!("run {run} is taken back already")),
+            (0, _) if undo.dry_run => {
+                Stop::new(Status::Ok, format!("this would take back run {run}"))
+            }
+            (0, _) => Stop::new(Status::Ok, format!("run {run} is taken back")),
+            (count, _) => Stop::error(format!(
+                "run {run} goes back only in part. These have changed since, and are left as they are ({count}): {}",
+                names.join(", ")
+            )),
+        };
+        Ok((stop, conflicts, undo.dry_run.then_some(diff)))
+    }
+}
+
+fn find(runs: Vec<PastRun>, wanted: Option<&str>) -> Result<String, Stop> {
+    let mut ids = runs
+        .into_iter()
+        .map(|run| run.run_id)
+        .filter(|id| id.starts_with(wanted.unwrap_or_default()));
+    match (ids.next(), wanted) {
+        (Some(_), Some(start)) if ids.next().is_some() || start.is_empty() => Err(Stop::usage(
+            format!("{start:?} is not the start of just one run's id. Give more of it."),
+        )),
+        (Some(id), _) => Ok(id),
+        (None, Some(id)) => Err(Stop::usage(format!(
+            "{id:?} names no run that changed files here. See `toprope undo --list`."
+        ))),
+        (None, None) => Err(Stop::error(
+            "there is nothing to take back: no run has changed files here, or its records were pruned.",
+        )),
+    }
+}

@@ -1,0 +1,181 @@
+//! The settings of one source, and how they go over those of a lower one.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use toml::Spanned;
+use toprope_types::CommandRule;
+
+use crate::{CommandLimitSettings, Error, Settings, file};
+
+pub(crate) type Keys = Map<String, Value>;
+
+/// In each of these sets at most one key is on, so a source that turns one on replaces them all.
+const CHOICES: &[&[&str]] = &[&["auto", "read_only", "approve_caps"], &["json", "format"]];
+
+/// Only what the source says.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Layer {
+    pub(crate) keys: Keys,
+    /// `[shell.rules.BIN]`
+    pub(crate) rules: BTreeMap<String, CommandRule>,
+    /// `[shell.limits.BIN]`
+    pub(crate) limits: BTreeMap<String, Keys>,
+}
+
+type Table = BTreeMap<Spanned<String>, toml::Value>;
+
+/// `shell` is either true or false, or this table.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Shell {
+    enabled: Option<bool>,
+    #[serde(default)]
+    rules: BTreeMap<String, CommandRule>,
+    #[serde(default)]
+    limits: BTreeMap<String, Table>,
+}
+
+#[derive(Deserialize)]
+struct WithShell {
+    shell: Shell,
+}
+
+/// What is wrong, and where.
+type Problem = (Range<usize>, String);
+
+fn keys_of(settings: &impl Serialize) -> Option<Keys> {
+    serde_json::to_value(settings).and_then(serde_json::from_value).ok()
+}
+
+/// Each key was checked when it was read.
+pub(crate) fn typed<T: DeserializeOwned + Default>(keys: &Keys) -> T {
+    serde_json::from_value(keys.clone().into()).unwrap_or_default()
+}
+
+pub(crate) fn is_on(value: &Value) -> bool {
+    !matches!(value, Value::Null | Value::Bool(false))
+        && value.as_array().is_none_or(|items| !items.is_empty())
+}
+
+impl Layer {
+    pub(crate) fn of_flags(flags: &Settings) -> Result<Self, Error> {
+        let keys = keys_of(flags).ok_or(Error::NotUnicode)?;
+        Ok(Self {
+            keys: keys.into_iter().filter(|(_, value)| is_on(value)).collect(),
+            ..Self::default()
+        })
+    }
+
+    /// An empty layer if there is no such file.
+    pub(crate) fn of_file(path: &Path) -> Result<Self, Error> {
+        let Some(text) = file::read_if_present(path)? else { return Ok(Self::default()) };
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        Self::parse(&text).map_err(|(span, problem)| {
+            let line = text.get(..span.start).unwrap_or_default().matches('\n').count() + 1;
+            Error::File { path: path.to_owned(), problem: format!("line {line}: {problem}") }
+        })
+    }
+
+    fn parse(text: &str) -> Result<Self, Problem> {
+        let invalid = |error: toml::de::Error| {
+            (
+                error.span().unwrap_or_default(),
+                format!("{}. Correct the TOML.", error.message().trim()),
+            )
+        };
+        let (mut table, mut layer): (Table, _) =
+            (toml::from_str(text).map_err(invalid)?, Self::default());
+        if let Some(key) = table
+            .iter()
+            .find(|(key, value)| key.as_ref() == "shell" && value.is_table())
+            .map(|(key, _)| key.clone())
+        {
+            let Shell { enabled, rules, limits } =
+                toml::from_str::<WithShell>(text).map_err(invalid)?.shell;
+            _ = match enabled {
+                Some(enabled) => table.insert(key, enabled.into()),
+                None => table.remove(&key),
+            };
+            layer.rules = rules;
+            for (program, limits) in limits {
+                layer.limits.insert(program, checked::<CommandLimitSettings>(&limits)?);
+            }
+        }
+        layer.keys = checked::<Settings>(&table)?;
+        for choice in CHOICES {
+            let mut on = table.keys().filter(|key| {
+                choice.contains(&key.as_ref().as_str())
+                    && layer.keys.get(key.as_ref()).is_some_and(is_on)
+            });
+            if let Some((first, second)) = on.next().zip(on.next()) {
+                return Err((
+                    second.span(),
+                    format!("`{second}` cannot be used with `{first}`. Keep one of them."),
+                ));
+            }
+        }
+        Ok(layer)
+    }
+
+    /// Puts `higher` over this. Its lists replace these, but `protect` only ever grows.
+    pub(crate) fn apply(&mut self, higher: Self) {
+        let Self { mut keys, rules, limits } = higher;
+        for choice in CHOICES
+            .iter()
+            .filter(|choice| choice.iter().any(|key| keys.get(*key).is_some_and(is_on)))
+        {
+            self.keys.retain(|key, _| !choice.contains(&key.as_str()));
+        }
+        // An address stays with its model's provider, so that it never gets another provider's key.
+        let provider =
+            |keys: &Keys| Some(keys.get("model")?.as_str()?.split('/').next()?.to_owned());
+        if provider(&self.keys).zip(provider(&keys)).is_some_and(|(old, new)| old != new) {
+            self.keys.remove("base_url");
+        }
+        if let Some((Value::Array(old), Value::Array(new))) =
+            self.keys.get("protect").zip(keys.get_mut("protect"))
+        {
+            new.splice(..0, old.iter().cloned());
+        }
+        self.keys.extend(keys);
+        self.rules.extend(rules);
+        limits
+            .into_iter()
+            .for_each(|(program, keys)| self.limits.entry(program).or_default().extend(keys));
+    }
+}
+
+/// The table's keys, if each is a field of `T` and has a value that fits it.
+fn checked<T: Default + Serialize + DeserializeOwned>(table: &Table) -> Result<Keys, Problem> {
+    let known = keys_of(&T::default()).unwrap_or_default();
+    let check = |(key, value): (&Spanned<String>, &toml::Value)| {
+        let name = if key.as_ref() == "max_turns" { "max_steps" } else { key.as_ref() };
+        let Some(default) = known.get(name) else {
+            let nearest = known.keys().min_by_key(|known| strsim::damerau_levenshtein(known, name));
+            return Err((
+                key.span(),
+                format!(
+                    "there is no key `{key}`. The nearest is `{}`.",
+                    nearest.map_or("", String::as_str)
+                ),
+            ));
+        };
+        let value = match serde_json::to_value(value).unwrap_or_default() {
+            one @ Value::String(_) if default.is_array() => Value::Array(vec![one]),
+            value => value,
+        };
+        let fits =
+            serde_json::from_value::<T>(Keys::from_iter([(name.to_owned(), value.clone())]).into());
+        match fits {
+            Ok(_) if !value.is_null() => Ok((name.to_owned(), value)),
+            Ok(_) => Err((key.span(), format!("`{key}` must be a finite number."))),
+            Err(error) => Err((key.span(), format!("`{key}` cannot be used: {error}."))),
+        }
+    };
+    table.iter().map(check).collect()
+}

@@ -1,0 +1,113 @@
+//! Puts the sources together: flags, `TOPROPE_MODEL`, the workspace's file and the user's.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use toprope_types::{CommandRules, Environment, Limits, excerpt};
+
+use crate::layer::{Keys, Layer, typed};
+use crate::{CommandLimitSettings, Error, Settings, own_folder, trust};
+
+const WORKSPACE_FILE: &str = "toprope.toml";
+
+/// The settings that hold for a workspace.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Config {
+    /// Each from the highest source that gives it.
+    pub settings: Settings,
+    /// The limits that those come to, with `[shell.limits]`.
+    pub limits: Limits,
+    /// `allow_command` with `[shell.rules]`.
+    pub command_rules: CommandRules,
+    /// An untrusted folder's `allow_write`, which holds as well as the user's.
+    pub narrow_write: Vec<String>,
+    /// What the files hold that was not applied.
+    pub warnings: Vec<String>,
+}
+
+impl Config {
+    /// `flags` beat `toprope.toml` in `root`, which beats the user's `config.toml`. Unless the flags
+    /// or the user's file say `trust`, the workspace's file can only tighten.
+    pub fn load(environment: &Environment, root: &Path, flags: &Settings) -> Result<Self, Error> {
+        let read = |path: PathBuf| {
+            Layer::of_file(&path).map(|layer| with_whole_paths(layer, root, environment))
+        };
+        let user = own_folder(environment, "XDG_CONFIG_HOME", ".config")
+            .map(|folder| read(folder.join("config.toml")));
+        let (mut all, mut workspace) =
+            (user.transpose()?.unwrap_or_default(), read(root.join(WORKSPACE_FILE))?);
+
+        let (mut skipped, mut narrow_write, mut narrowing) =
+            (Vec::new(), Vec::new(), BTreeMap::new());
+        if !flags.reach.trust && !typed::<Settings>(&all.keys).reach.trust {
+            skipped = trust::keep_what_tightens(&mut workspace, &all);
+            let allow_write = Keys::from_iter(
+                workspace
+                    .keys
+                    .remove_entry("allow_write")
+                    .filter(|_| flags.reach.allow_write.is_empty()),
+            );
+            narrow_write = typed::<Settings>(&allow_write).reach.allow_write;
+            narrowing = std::mem::take(&mut workspace.rules);
+        }
+        all.apply(workspace);
+        let model =
+            environment.get("TOPROPE_MODEL").map(|model| ("model".to_owned(), model.into()));
+        all.apply(Layer { keys: model.into_iter().collect(), ..Layer::default() });
+        all.apply(Layer::of_flags(flags)?);
+
+        let settings: Settings = typed(&all.keys);
+        let mut limits = settings.limits();
+        let by_program = all.limits.iter().map(|(program, keys)| {
+            (
+                program.clone(),
+                flags.command_limits.over(typed::<CommandLimitSettings>(keys).over(limits.command)),
+            )
+        });
+        limits.by_program = by_program.collect();
+
+        let mut command_rules = CommandRules::default();
+        command_rules.allowed =
+            settings.commands.allow_command.iter().chain(all.rules.keys()).cloned().collect();
+        let unused = narrowing.keys().filter(|program| !command_rules.allowed.contains(*program));
+        skipped.extend(unused.map(|program| format!("shell.rules.{program}")));
+        command_rules.rules = all.rules.into_iter().chain(narrowing).collect();
+
+        let names: Vec<_> = skipped.iter().map(|name| format!("`{name}`")).collect();
+        let warning = (!names.is_empty()).then(|| {
+            let names = excerpt(&names.join(", "), 1000).into_owned();
+            format!("This folder is not trusted, so its {WORKSPACE_FILE} can only tighten. Skipped: {names}. Pass --trust to apply all of it.")
+        });
+        Ok(Self {
+            settings,
+            limits,
+            command_rules,
+            narrow_write,
+            warnings: Vec::from_iter(warning),
+        })
+    }
+}
+
+/// In a file, `~` is the home folder and a relative path starts at the workspace root.
+#[expect(clippy::disallowed_methods, reason = "environment: the root may be relative")]
+fn with_whole_paths(mut layer: Layer, root: &Path, environment: &Environment) -> Layer {
+    let root = std::path::absolute(root).unwrap_or_else(|_| root.to_owned());
+    let paths = layer
+        .keys
+        .iter_mut()
+        .filter(|(key, _)| ["add_dir", "expose", "output_schema"].contains(&key.as_str()));
+    for value in paths.flat_map(|(_, value)| {
+        if let Value::Array(all) = value { &mut all[..] } else { std::slice::from_mut(value) }
+    }) {
+        let written = Path::new(value.as_str().unwrap_or_default());
+        let in_home = written
+            .strip_prefix("~")
+            .ok()
+            .zip(environment.home())
+            .map(|(rest, home)| home.join(rest));
+        *value = in_home.unwrap_or_else(|| root.join(written)).to_string_lossy().into();
+    }
+    layer
+}
