@@ -161,7 +161,7 @@ fn the_model_comes_from_the_first_source_that_names_one() {
     project.write("toprope.toml", "model = \"openai/workspace\"\n");
     let (model, warnings) = chosen(&variables, &words);
     assert_eq!(model, "user");
-    assert_has(&warnings, &["`model` is skipped", "--trust"]);
+    assert_has(&warnings, &["Skipped: `model`", "--trust"]);
 
     words.push("--trust");
     assert_eq!(chosen(&variables, &words), ("workspace".into(), "[]".into()));

@@ -36,28 +36,6 @@ fn a_command_that_times_out_is_dropped() {
 }
 
 #[test]
-fn neither_the_key_nor_a_hidden_file_reaches_a_command() {
-    let (project, server) = (
-        Project::new(&[(".env", "canary")]),
-        Server::start([bash("env; cat .env /proc/$PPID/environ; grep -r . .")]),
-    );
-    let run = Run::of(project.command(&server, SHELL).env("OPENAI_API_KEY", "key-canary"), &server);
-    assert_has(run.result(0), &["PATH="]);
-    assert!(!run.result(0).contains("canary"));
-}
-
-#[test]
-fn a_command_cannot_reach_the_models_server() {
-    let (project, target) = (Project::new(&[]), Server::start([]));
-    let address =
-        target.url.trim_start_matches("http://").trim_end_matches("/v1").replace(':', "/");
-    let run = project
-        .run(SHELL, [bash(&format!("printf 'POST / HTTP/1.1\\r\\n\\r\\n' > /dev/tcp/{address}"))]);
-    assert_has(run.result(0), &["Exit code 1."]);
-    assert!(target.requests().is_empty());
-}
-
-#[test]
 fn build_output_needs_no_approval_and_stays_fresh() {
     let manifest = "[package]\nname = \"a\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
     let project = Project::new(&[("Cargo.toml", manifest), ("src/main.rs", "fn main() {}\n")]);
@@ -91,13 +69,6 @@ fn another_program_may_start_a_repository() {
 }
 
 #[test]
-fn a_file_too_large_to_compare_is_dropped() {
-    let project = Project::new(&[]);
-    assert_has(project.run(SHELL, [bash("truncate -s 1T sparse")]).result(0), &["over 32 GiB"]);
-    assert!(!project.has("sparse"));
-}
-
-#[test]
 fn a_cache_in_a_protected_folder_is_left_out_and_stale_bytecode_goes() {
     let project = Project::new(&[("tests/test_a.py", ""), ("a.py", "n = 1\n")]);
     let caches = "mkdir {tests,.}/__pycache__; touch {tests,.}/__pycache__/{a,ab}.cpython-311.pyc";
@@ -109,23 +80,4 @@ fn a_cache_in_a_protected_folder_is_left_out_and_stale_bytecode_goes() {
     let cached =
         ["tests/__pycache__", "__pycache__/a.cpython-311.pyc", "__pycache__/ab.cpython-311.pyc"];
     assert_eq!(cached.map(|name| project.has(name)), [false, false, true]);
-}
-
-#[test]
-fn without_user_namespaces_no_command_runs() {
-    let (project, server) = (Project::new(&[]), Server::start([bash("touch ran")]));
-    // The limit is that of a user namespace made for this test alone.
-    let mut command = project.program("unshare");
-    command.args([
-        "-Ur",
-        "sh",
-        "-c",
-        "echo 0 > /proc/sys/user/max_user_namespaces && exec \"$@\"",
-        "-",
-    ]);
-    let run =
-        Run::of(command.arg(&*BINARY).args(project.command(&server, SHELL).get_args()), &server);
-    run.assert_ended(1, "error");
-    assert_has(text(&run.report["reason"]), &["cannot create user namespaces"]);
-    assert!(run.requests.is_empty() && !project.has("ran"));
 }

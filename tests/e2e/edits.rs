@@ -230,7 +230,9 @@ fn a_write_that_finds_no_room_leaves_the_old_file_and_no_other() {
             .args(project.command(&server, AUTO).get_args());
         let run = Run::of(&mut command, &server);
         assert_has(run.result(1), &["Error", cause]);
-        assert!(run.stderr.ends_with(" s\nf\nsmall\nold\n"), "{}", run.stderr);
+        let after_the_run: Vec<_> =
+            run.stderr.lines().skip_while(|line| !line.contains("toprope undo")).skip(1).collect();
+        assert_eq!(after_the_run, ["f", "small", "old"], "{}", run.stderr);
     }
 }
 

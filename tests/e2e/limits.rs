@@ -1,7 +1,5 @@
 //! Every run ends.
 
-use std::fs;
-
 use nix::sys::signal::Signal;
 
 use crate::support::*;
@@ -59,35 +57,6 @@ fn a_model_that_repeats_itself_is_told_and_then_stopped() {
     let run = project.run(AUTO, (0..8).flat_map(|n| [read("a"), write("a", &n.to_string())]));
     run.assert_ended(0, "ok");
     assert!(!run.sent().contains("repeating"));
-}
-
-fn is_sleeping(seconds: &str) -> bool {
-    let mut command_lines = fs::read_dir("/proc")
-        .unwrap()
-        .filter_map(|entry| fs::read(entry.ok()?.path().join("cmdline")).ok());
-    command_lines.any(|line| line == format!("sleep\0{seconds}\0").as_bytes())
-}
-
-#[test]
-fn a_signal_ends_the_command_and_keeps_what_landed() {
-    for sent in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGKILL] {
-        let (project, seconds) =
-            (Project::new(&[]), format!("60{}.{}", sent as i32, std::process::id()));
-        let server = Server::start([
-            write("done", "x"),
-            bash(&format!("touch half; trap '' TERM INT; setsid sleep {seconds} & wait")),
-        ]);
-        let child = project.command(&server, SHELL).spawn().unwrap();
-        wait_until(|| is_sleeping(&seconds));
-        signal(&child, sent);
-        let run = Run::ended(child.wait_with_output().unwrap(), &server);
-        if sent != Signal::SIGKILL {
-            run.assert_ended(6, "cancelled");
-            assert!(run.changes() == ["added done"] && !is_sleeping(&seconds));
-        }
-        wait_until(|| !is_sleeping(&seconds));
-        assert!(project.has("done") && !project.has("half"));
-    }
 }
 
 #[test]

@@ -1,14 +1,27 @@
 //! The built binary, with real files, processes and HTTP. Only the model is scripted.
 #![allow(clippy::disallowed_methods, clippy::panic, clippy::unwrap_used, reason = "tests")]
 
+#[macro_use]
+mod support;
+
+mod allowlist;
 mod approvals;
+mod backends;
 mod cli;
+mod command_limits;
 mod commands;
+mod crashes;
 mod edits;
+mod exec;
+mod git;
+mod isolation;
 mod limits;
+mod mistakes;
 mod models;
+mod ordinary;
 mod patches;
 mod policy;
 mod reads;
 mod review;
-mod support;
+mod staging;
+mod undo;

@@ -1,12 +1,16 @@
 //! A project in a temporary folder, and runs of the binary in it.
 
+#[macro_use]
+mod sandbox;
 mod server;
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
@@ -15,6 +19,7 @@ use serde_json::Value;
 pub(crate) use serde_json::json;
 use tempfile::TempDir;
 
+pub(crate) use self::sandbox::*;
 pub(crate) use self::server::*;
 
 pub(crate) const AUTO: &[&str] = &["--auto"];
@@ -46,12 +51,13 @@ pub(crate) static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
 pub(crate) struct Project {
     pub(crate) root: PathBuf,
     pub(crate) top: TempDir,
+    pub(crate) sandbox: Sandbox,
 }
 
 impl Project {
     pub(crate) fn new(files: &[(&str, &str)]) -> Self {
         let top = tempfile::tempdir().unwrap();
-        let project = Self { root: top.path().join("ws"), top };
+        let project = Self { root: top.path().join("ws"), top, sandbox: Sandbox::Default };
         fs::create_dir(&project.root).unwrap();
         fs::create_dir(project.top.path().join("home")).unwrap();
         files.iter().for_each(|(name, text)| project.write(name, text));
@@ -75,11 +81,22 @@ impl Project {
         self.root.join(name).symlink_metadata().is_ok()
     }
 
-    /// Every file of the workspace, with its content.
-    pub(crate) fn snapshot(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
-        fn add(folder: &Path, found: &mut BTreeMap<PathBuf, Option<Vec<u8>>>) {
+    /// Every path of the workspace, with its mode, its content and its target.
+    pub(crate) fn snapshot(&self) -> BTreeMap<PathBuf, String> {
+        fn add(folder: &Path, found: &mut BTreeMap<PathBuf, String>) {
             for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
-                found.insert(entry.path(), fs::read(entry.path()).ok());
+                let metadata = entry.metadata().unwrap();
+                let content = metadata
+                    .is_file()
+                    .then(|| fs::read(entry.path()).unwrap().escape_ascii().to_string());
+                found.insert(
+                    entry.path(),
+                    format!(
+                        "{:o} {content:?} {:?}",
+                        metadata.mode(),
+                        fs::read_link(entry.path()).ok()
+                    ),
+                );
                 if entry.file_type().unwrap().is_dir() {
                     add(&entry.path(), found);
                 }
@@ -99,7 +116,8 @@ impl Project {
             .env_clear()
             .env("HOME", self.top.path().join("home"))
             .env("TOPROPE_LOCAL_SERVERS", "");
-        let toolchains = ["PATH", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "CARGO_HOME"];
+        command.envs(self.engine_variables());
+        let toolchains = ["PATH", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "CARGO_HOME", "PYENV_ROOT"];
         command.envs(std::env::vars().filter(|(name, _)| toolchains.contains(&name.as_str())));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -108,7 +126,7 @@ impl Project {
     /// `toprope run` with these words and no others.
     pub(crate) fn bare(&self, words: &[&str]) -> Command {
         let mut command = self.program(&*BINARY);
-        command.arg("run").args(words);
+        command.arg("run").args(self.sandbox_flags()).args(words);
         command
     }
 
@@ -131,6 +149,42 @@ impl Project {
     pub(crate) fn run(&self, flags: &[&str], script: impl IntoIterator<Item = Turn>) -> Run {
         let server = Server::start(script);
         Run::of(&mut self.command(&server, flags), &server)
+    }
+
+    /// A command other than `run`, in the project's sandbox if it runs any.
+    pub(crate) fn toprope(&self, name: &str, words: &[&str]) -> Command {
+        let mut command = self.program(&*BINARY);
+        command.arg(name).args(self.sandbox_flags().iter().filter(|_| name != "undo")).args(words);
+        command
+    }
+
+    /// `toprope exec --json` of a line for Bash.
+    pub(crate) fn exec(&self, flags: &[&str], script: &str) -> Run {
+        Run::alone(self.toprope("exec", flags).args(["--json", "--", "bash", "-c", script]))
+    }
+
+    pub(crate) fn undo(&self, words: &[&str]) -> Run {
+        Run::alone(self.toprope("undo", words).arg("--json"))
+    }
+
+    /// What the user types, outside any sandbox. It has to succeed.
+    #[track_caller]
+    pub(crate) fn sh(&self, script: &str) -> String {
+        let identity = ["AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"]
+            .map(|name| (format!("GIT_{name}"), "user"));
+        let output = self.program("bash").envs(identity).args(["-ec", script]).output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// What the workspace's state folder holds under `name`.
+    pub(crate) fn state(&self, name: &str) -> Vec<PathBuf> {
+        let all = fs::read_dir(self.top.path().join("home/.local/state/toprope/workspaces"))
+            .into_iter()
+            .flatten();
+        let entries = all
+            .flat_map(|state| fs::read_dir(state.unwrap().path().join(name)).into_iter().flatten());
+        entries.map(|entry| entry.unwrap().path()).collect()
     }
 
     /// A turn before which the user saves a file.
@@ -158,18 +212,30 @@ impl Run {
         Self::ended(command.output().unwrap(), server)
     }
 
+    /// One that needs no model.
+    pub(crate) fn alone(command: &mut Command) -> Self {
+        Self::from(command.output().unwrap(), Vec::new())
+    }
+
     pub(crate) fn ended(output: Output, server: &Server) -> Self {
+        Self::from(output, server.requests())
+    }
+
+    /// What the command of an `exec` printed.
+    pub(crate) fn output(&self) -> &str {
+        text(&self.report["output"])
+    }
+
+    pub(crate) fn warnings(&self) -> String {
+        self.list("warnings", |one| text(one).to_owned()).join("\n")
+    }
+
+    fn from(output: Output, requests: Vec<Value>) -> Self {
         let (stdout, stderr) =
             (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
         let report =
             serde_json::from_str(stdout.lines().last().unwrap_or_default()).unwrap_or_default();
-        Self {
-            code: output.status.code().unwrap_or(-1),
-            stdout,
-            stderr,
-            report,
-            requests: server.requests(),
-        }
+        Self { code: output.status.code().unwrap_or(-1), stdout, stderr, report, requests }
     }
 
     #[track_caller]
@@ -177,8 +243,9 @@ impl Run {
         assert_eq!(
             (self.code, self.report["status"].as_str()),
             (code, Some(status)),
-            "{}",
-            self.stderr
+            "{}{}",
+            self.stderr,
+            self.output()
         );
     }
 
@@ -246,4 +313,17 @@ pub(crate) fn wait_until(mut condition: impl FnMut() -> bool) {
 
 pub(crate) fn signal(child: &Child, signal: Signal) {
     kill(Pid::from_raw(child.id() as i32), signal).unwrap();
+}
+
+pub(crate) fn is_sleeping(seconds: &str) -> bool {
+    let mut command_lines = fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| fs::read(entry.ok()?.path().join("cmdline")).ok());
+    command_lines.any(|line| line == format!("sleep\0{seconds}\0").as_bytes())
+}
+
+/// A number of seconds to sleep by which a test knows its own process.
+pub(crate) fn unique_seconds() -> String {
+    static COUNT: AtomicU32 = AtomicU32::new(100);
+    format!("{}.{}", COUNT.fetch_add(1, Relaxed), std::process::id())
 }

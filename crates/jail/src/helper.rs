@@ -99,6 +99,8 @@ fn command(plan: &Plan) -> Result<Command, Failure> {
 /// Gives its process id. A program that cannot start ends as it would in a shell.
 #[expect(clippy::disallowed_methods, reason = "processes: the command's own error stream")]
 fn spawn(mut command: Command) -> Result<u32, Failure> {
+    // The command would inherit the signals that the helper blocks.
+    SigSet::empty().thread_set_mask().step("start the command")?;
     command.spawn().map(|child| child.id()).map_err(|error| {
         let is_missing = error.kind() == ErrorKind::NotFound;
         let cause = if is_missing { "command not found".to_owned() } else { error.to_string() };

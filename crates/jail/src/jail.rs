@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
-use toprope_sandbox::{Site, Stage, Staging};
+use toprope_sandbox::{Error as StageError, Site, Stage, Staging};
 use toprope_types::{Backend, Environment};
 
 use crate::container::Containers;
@@ -63,7 +63,7 @@ struct Choice {
 pub enum Error {
     /// The stage could not be set up.
     #[error(transparent)]
-    Stage(#[from] toprope_sandbox::Error),
+    Stage(#[from] StageError),
     /// No back end that may be used works. Each is given with the cause and the remedy.
     #[error("no sandbox can start, so commands cannot run.{}", list(.0))]
     Unavailable(Vec<(Backend, String)>),
@@ -192,7 +192,16 @@ impl Jail {
                 self.choice().pass_over(backend, cause)?;
                 continue;
             }
-            let site = site(stage, staging, command, cancel).await?;
+            let site = match site(stage, staging, command, cancel).await {
+                Err(error @ StageError::Unusable { .. })
+                    if staging == Staging::InPlace && self.backend().is_none() =>
+                {
+                    self.choice()
+                        .pass_over(backend, error.to_string().trim_end_matches('.').to_owned())?;
+                    continue;
+                }
+                site => site?,
+            };
             if let Some(folder) = stage.shared_folder().filter(|_| staging == Staging::Overlay) {
                 self.choice().start_copying(&format!(
                     "the folder {folder} has another owner or group, which an overlay cannot change"
@@ -237,16 +246,16 @@ async fn site(
     staging: Staging,
     command: &Command,
     cancel: &CancellationToken,
-) -> Result<Site, Error> {
+) -> Result<Site, StageError> {
     let asked = Instant::now();
     loop {
         match stage.site(staging, command.limits) {
-            Err(toprope_sandbox::Error::Busy)
+            Err(StageError::Busy)
                 if asked.elapsed() < command.limits.time && !cancel.is_cancelled() =>
             {
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
-            site => return Ok(site?),
+            site => return site,
         }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::net::TcpListener;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -189,7 +189,9 @@ async fn writes_outside_the_workspace_go_nowhere() {
     );
     assert_eq!(fs::read_to_string(fixture.top.path().join("home/tools/bin/hello")).unwrap(), "old");
     let probe = "cat /tmp/note; grep CapEff /proc/self/status; for p in / /usr /proc/sys/kernel/hostname; do test -w $p && echo $p; done";
-    assert_eq!(fixture.run(probe).await.0.output, "kept\nCapEff:\t0000000000000000\n");
+    // Root keeps the three capabilities that are about files' owners and modes.
+    let kept = if fs::metadata(&fixture.root).unwrap().uid() == 0 { 0xb } else { 0 };
+    assert_eq!(fixture.run(probe).await.0.output, format!("kept\nCapEff:\t{kept:016x}\n"));
 }
 
 #[tokio::test]
@@ -235,8 +237,10 @@ async fn refreshing_the_git_index_is_no_change() {
     assert_eq!(fixture.land("git init -q; git add a").await, ["added .git"]);
     assert_eq!(fixture.land("touch -d yesterday a; git status").await, [""; 0]);
 
-    let (_, proposal) = fixture.run("git add -A").await;
-    assert!(matches!(fixture.workspace.land(&proposal, "run"), Err(Error::Hidden(_))));
+    assert_eq!(fixture.land("git add -A").await, [""; 0]);
+
+    let (_, proposal) = fixture.run("git add -f .env").await;
+    assert_eq!(proposal.changes().in_git().unwrap()[0].class, PathClass::Hidden);
 }
 
 #[tokio::test]
@@ -249,4 +253,25 @@ async fn stages_are_removed_with_their_owners() {
     let state =
         fs::read_dir(top.path().join("state/workspaces")).unwrap().next().unwrap().unwrap().path();
     assert_eq!(fs::read_dir(state.join("stages")).unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn a_hidden_file_that_appears_between_commands_is_masked() {
+    // With this many folders the census is stored, and from the third command on it is watched.
+    let names: Vec<_> = (0..2100).map(|number| format!("d{}/e{number}/a", number % 7)).collect();
+    let fixture = Fixture::new(&names.iter().map(|name| (&**name, "")).collect::<Vec<_>>());
+    for round in 0..6 {
+        fs::write(fixture.root.join(format!("d{round}/e{round}/.env")), "x").unwrap();
+        fs::rename(fixture.root.join("d6"), fixture.root.join("moved")).unwrap();
+        fs::create_dir_all(fixture.root.join(format!("moved/new{round}/deep"))).unwrap();
+        fs::write(fixture.root.join(format!("moved/new{round}/deep/.netrc")), "x").unwrap();
+        fs::rename(fixture.root.join("moved"), fixture.root.join("d6")).unwrap();
+        let (finished, _) = fixture.run("cat d?/e?/.env d6/new*/deep/.netrc").await;
+        assert_eq!((finished.end, &*finished.output), (End::Exited(0), ""));
+    }
+    fs::write(fixture.root.join("d6/e6/.env"), "x").unwrap();
+    let workspace = Workspace::open(&fixture.root, &fixture.top.path().join("state")).unwrap();
+    let (finished, _) =
+        Fixture { workspace, ..fixture }.run("cat d?/e?/.env d6/new*/deep/.netrc").await;
+    assert_eq!((finished.end, &*finished.output), (End::Exited(0), ""));
 }

@@ -110,3 +110,32 @@ fn huge_and_deep_commands_are_still_scanned() {
     let nested = format!("{}rm -rf .{}", "echo $(".repeat(3000), ")".repeat(3000));
     assert!(!inspect(&nested).findings.is_empty());
 }
+
+#[test]
+fn throwing_away_uncommitted_work_needs_a_person() {
+    for (command, is_found) in [
+        ("git reset --hard", true),
+        ("git -C /workspace -c a.b=c --no-pager reset -q --har HEAD~5", true),
+        ("bash -lc 'cd src && /usr/bin/git clean -xdff -e keep'", true),
+        ("git clean -f .", true),
+        ("git checkout -f main", true),
+        ("git checkout HEAD~2 -- '*'", true),
+        ("cd src && git checkout ..", true),
+        ("git switch --discard-changes main", true),
+        ("git restore --source HEAD -SW :/", true),
+        ("git read-tree --reset -u HEAD", true),
+        ("git stash clear", true),
+        ("git reset --soft HEAD~1", false),
+        ("git clean -xd --dry-run", false),
+        ("git clean -f out.log", false),
+        ("git checkout -b fix", false),
+        ("git checkout -f -- src/a.py", false),
+        ("git restore --staged .", false),
+        ("git stash push -m clear", false),
+        ("git log -S'git reset --hard'", false),
+        ("cd /tmp/copy && git reset --hard", false),
+    ] {
+        let rules: Vec<_> = inspect(command).findings.into_iter().map(|one| one.rule).collect();
+        assert_eq!(rules, Vec::from_iter(is_found.then_some("git_discard")), "{command}");
+    }
+}

@@ -8,6 +8,7 @@ mod listing;
 mod snapshot;
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::{self, ErrorKind};
 
 use cap_std::fs::Dir;
@@ -27,6 +28,7 @@ const VERSION: u32 = 1;
 const MAX_MANIFEST_BYTES: u64 = 2 << 30;
 
 /// With more new copies than this, the file system is flushed as a whole.
+#[cfg(target_os = "linux")]
 const FEW_COPIES: usize = 32;
 
 /// Each path's stamp, and its copy's. A file that cannot be read has no copy.
@@ -54,83 +56,119 @@ impl Mirror {
         purpose: Purpose,
         masks: &Masks,
     ) -> io::Result<Self> {
-        let (tree, masked) =
-            (&view.0.tree, if purpose == Purpose::Work { &masks.masked[..] } else { &[] });
-        let copy = tree.twin_in(dir)?;
-        let (real, copied) = (list(tree, masked, false)?, list(&copy, &[], true)?);
-        let known = read_manifest(dir).unwrap_or_default();
-
-        let mut classifier = Classifier::new(view, None);
-        let mut may_link = |path: &RelPath| {
-            purpose == Purpose::Snapshot
-                && path
-                    .parent()
-                    .is_some_and(|folder| classifier.class(&folder, true) == PathClass::Scratch)
-        };
-        let mut manifest: Manifest =
-            real.into_iter().map(|(path, stamp)| (path, (stamp, None))).collect();
-        for (path, was) in copied.iter().rev() {
-            let slot = manifest.get_mut(path).filter(|(now, _)| match known.get(path) {
-                _ if was.is_folder() && now.is_folder() => true,
-                _ if masks.hidden.iter().any(|hidden| path.is_within(hidden)) => false,
-                Some((then, Some(_))) if was.inode == now.inode => {
-                    then.is_like(now) && may_link(path)
-                }
-                pair => pair == Some(&(*now, Some(*was))),
-            });
-            match slot {
-                Some((_, slot)) => *slot = Some(*was),
-                None if was.is_folder() => copy.parent(path)?.remove_dir(path.file_name())?,
-                None => copy.parent(path)?.remove_file(path.file_name())?,
-            }
-        }
-
-        let (mut copies, mut newest) = (0, None::<Stamp>);
-        for (path, (stamp, slot)) in &mut manifest {
-            if slot.is_none() && stamp.kind != Kind::Special {
-                let how = if masked.contains(path) {
-                    How::Empty
-                } else if may_link(path) {
-                    How::Link
-                } else {
-                    How::Copy { flush: purpose == Purpose::Snapshot && copies < FEW_COPIES }
-                };
-                copies += usize::from(how != How::Link);
-                *slot = match place(tree, &copy, path, stamp.kind, how) {
-                    Err(error)
-                        if matches!(
-                            error.kind(),
-                            ErrorKind::PermissionDenied | ErrorKind::NotFound
-                        ) =>
-                    {
-                        None
-                    }
-                    placed => Some(placed?),
-                };
-            }
-            if let Some(folder) = slot
-                .as_mut()
-                .filter(|folder| folder.is_folder() && folder.mode != stamp.mode | 0o700)
+        let masked = if purpose == Purpose::Work { &masks.masked[..] } else { &[] };
+        let manifest = list(&view.0.tree, masked, false)?
+            .into_iter()
+            .map(|(path, stamp)| (path, (stamp, None)));
+        let mut mirror = Self { copy: view.0.tree.twin_in(dir)?, manifest: manifest.collect() };
+        let (known, mut classifier) =
+            (read_manifest(dir).unwrap_or_default(), Classifier::new(view, None));
+        let mut how = |path: &RelPath| match purpose {
+            Purpose::Work if masked.contains(path) => How::Empty,
+            Purpose::Snapshot
+                if path.parent().is_some_and(|folder| {
+                    classifier.class(&folder, true) == PathClass::Scratch
+                }) =>
             {
-                folder.mode = stamp.mode | 0o700;
-                copy.set_mode(path, folder.mode)?;
+                How::Link
             }
-            let files = slot.iter().chain([&*stamp]).filter(|stamp| !stamp.is_folder());
-            newest = files.chain(&newest).max_by_key(|stamp| stamp.changed_at()).copied();
-        }
-
-        if manifest != known {
-            let bytes = postcard::to_stdvec(&(VERSION, Packed::new(&manifest)))
+            _ => How::Copy,
+        };
+        mirror.remove_outdated(&known, &masks.hidden, &mut how)?;
+        let copied = mirror.add_missing(&view.0.tree, &mut how)?;
+        mirror.set_folder_modes(if purpose == Purpose::Work { 0o500 } else { 0o700 })?;
+        if mirror.manifest != known {
+            let bytes = postcard::to_stdvec(&(VERSION, Packed::new(&mirror.manifest)))
                 .map_err(io::Error::other)?;
             let file = disk::replace(dir, MANIFEST, &bytes, 0o600)?;
-            match purpose {
-                Purpose::Snapshot if copies > FEW_COPIES => flush_all(&file)?,
-                Purpose::Snapshot => file.sync_all()?,
-                Purpose::Work => {}
+            if purpose == Purpose::Snapshot {
+                mirror.flush(&copied, &file)?;
             }
         }
-        std::thread::sleep(newest.map(|stamp| stamp.settles_in()).unwrap_or_default());
-        Ok(Self { copy, manifest })
+        let stamps = mirror.manifest.values().flat_map(|(real, copy)| copy.iter().chain([real]));
+        let newest =
+            stamps.filter(|stamp| !stamp.is_folder()).max_by_key(|stamp| stamp.changed_at());
+        std::thread::sleep(newest.map(Stamp::settles_in).unwrap_or_default());
+        Ok(mirror)
+    }
+
+    /// Notes each copy that is as `known` has it, of a file that is too, and removes the others. What
+    /// is hidden is always made anew, since it may be exposed in one run and masked in the next.
+    fn remove_outdated(
+        &mut self,
+        known: &Manifest,
+        hidden: &[RelPath],
+        how: &mut impl FnMut(&RelPath) -> How,
+    ) -> io::Result<()> {
+        for (path, copy) in list(&self.copy, &[], true)?.iter().rev() {
+            let current = self.manifest.get_mut(path).filter(|(real, _)| match known.get(path) {
+                _ if copy.is_folder() && real.is_folder() => true,
+                _ if hidden.iter().any(|hidden| path.is_within(hidden)) => false,
+                Some((then, Some(_))) if copy.inode == real.inode => {
+                    then.is_like(real) && how(path) == How::Link
+                }
+                pair => pair == Some(&(*real, Some(*copy))),
+            });
+            match current {
+                Some((_, slot)) => *slot = Some(*copy),
+                None if copy.is_folder() => self.copy.parent(path)?.remove_dir(path.file_name())?,
+                None => self.copy.parent(path)?.remove_file(path.file_name())?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the files that were copied.
+    fn add_missing(
+        &mut self,
+        tree: &Tree,
+        how: &mut impl FnMut(&RelPath) -> How,
+    ) -> io::Result<Vec<RelPath>> {
+        let mut copied = Vec::new();
+        for (path, (real, slot)) in self
+            .manifest
+            .iter_mut()
+            .filter(|(_, (real, copy))| copy.is_none() && real.kind != Kind::Special)
+        {
+            let how = how(path);
+            *slot = match place(tree, &self.copy, path, real.kind, how) {
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        ErrorKind::PermissionDenied | ErrorKind::NotFound
+                    ) =>
+                {
+                    continue;
+                }
+                placed => Some(placed?),
+            };
+            copied.extend((real.kind == Kind::File && how == How::Copy).then(|| path.clone()));
+        }
+        Ok(copied)
+    }
+
+    /// Each folder gets the mode of the real one, and at least `least`.
+    fn set_folder_modes(&mut self, least: u32) -> io::Result<()> {
+        for (path, (real, copy)) in self.manifest.iter_mut().rev() {
+            let is_off =
+                |copy: &&mut Stamp| copy.mode != real.mode | least || copy.mode & 0o700 != 0o700;
+            if let Some(folder) = copy.as_mut().filter(|copy| copy.is_folder()).filter(is_off) {
+                folder.mode = real.mode | least;
+                self.copy.set_mode(path, folder.mode)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn flush(&self, copied: &[RelPath], manifest: &File) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        if copied.len() > FEW_COPIES {
+            return Ok(rustix::fs::syncfs(manifest)?);
+        }
+        copied.iter().try_for_each(|path| {
+            disk::open_file(&self.copy.parent(path)?, path.file_name())?.sync_all()
+        })?;
+        manifest.sync_all()
     }
 
     /// Copies what a command changed in a mirror for [`Purpose::Work`] to `upper`.
@@ -155,7 +193,7 @@ impl Mirror {
 enum How {
     Empty,
     Link,
-    Copy { flush: bool },
+    Copy,
 }
 
 fn place(tree: &Tree, copy: &Tree, path: &RelPath, kind: Kind, how: How) -> io::Result<Stamp> {
@@ -165,9 +203,6 @@ fn place(tree: &Tree, copy: &Tree, path: &RelPath, kind: Kind, how: How) -> io::
         (Kind::Symlink, _) => to.symlink_contents(from.read_link_contents(name)?, name)?,
         (_, How::Empty) => drop(disk::create(&to, name, 0o444)?),
         (_, How::Link) if from.hard_link(name, &to, name).is_ok() => {}
-        (_, How::Copy { flush: true }) => {
-            disk::duplicate((&from, name), (&to, name))?.sync_all()?
-        }
         _ => drop(disk::duplicate((&from, name), (&to, name))?),
     }
     Ok(Stamp::of(&to.symlink_metadata(name)?))
@@ -181,10 +216,4 @@ fn read_manifest(dir: &Dir) -> io::Result<Manifest> {
             "its snapshot has format version {version}; use a newer toprope"
         ))),
     }
-}
-
-fn flush_all(file: &std::fs::File) -> io::Result<()> {
-    #[cfg(target_os = "linux")]
-    rustix::fs::syncfs(file)?;
-    file.sync_all()
 }

@@ -160,7 +160,7 @@ mod tests {
                 "-----BEGIN KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAA==\n",
                 "MIIEvQIBADANBgkqhkiG9w0BAQEFAA==",
             ),
-            ("canary\n", "canary"),
+            ("c4nary!!\n", "c4nary!!"),
         ] {
             let mut secrets = Secrets::default();
             secrets.add_values(file);

@@ -1,6 +1,7 @@
 //! Podman's and Docker's command lines.
 #![expect(clippy::disallowed_methods, reason = "processes: runs the container engine")]
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -97,6 +98,20 @@ impl<'h> Engine<'h> {
             .chain(site.shown.iter().map(|path| mount(path, path, ",readonly")))
             .collect::<io::Result<Vec<_>>>()?;
 
+        // A write beside a folder is to fail, and not to vanish in the private /tmp.
+        let is_in_tmp = |parent: &&Path| {
+            parent.ancestors().skip(1).any(|above| above == "/tmp" || above == "/var/tmp")
+        };
+        let parents: BTreeSet<_> = site
+            .folders
+            .iter()
+            .filter_map(|folder| folder.path.parent())
+            .filter(is_in_tmp)
+            .collect();
+        for parent in parents {
+            arguments.push(format!("--mount=type=tmpfs,{},ro", field("target", parent)?));
+        }
+
         // Where toprope can watch the processes it stops them first, and says why.
         let limits = command.limits;
         let memory = limits
@@ -136,8 +151,13 @@ impl<'h> Engine<'h> {
             command.args(["--cap-add=CHOWN", "--cap-add=DAC_OVERRIDE", "--cap-add=FOWNER"]);
         }
         // Podman would raise these, and fail where it may not.
-        for (name, resource) in [("nofile", Resource::Nofile), ("nproc", Resource::Nproc)] {
-            let most = getrlimit(resource).maximum.filter(|_| cfg!(target_os = "linux"));
+        for (name, resource, enough) in
+            [("nofile", Resource::Nofile, 1 << 20), ("nproc", Resource::Nproc, 1 << 15)]
+        {
+            let most = getrlimit(resource)
+                .maximum
+                .filter(|_| cfg!(target_os = "linux"))
+                .map(|most| most.min(enough));
             command.args(most.map(|most| format!("--ulimit={name}={most}:{most}")));
         }
         command
@@ -161,14 +181,17 @@ impl<'h> Engine<'h> {
     }
 }
 
-/// The value is a line of CSV.
 fn mount(source: &Path, place: &Path, more: &str) -> io::Result<String> {
-    let field = |name, path: &Path| match path.to_str() {
+    Ok(format!("--mount=type=bind,{},{}{more}", field("source", source)?, field("target", place)?))
+}
+
+/// The value of `--mount` is a line of CSV.
+fn field(name: &str, path: &Path) -> io::Result<String> {
+    match path.to_str() {
         Some(path) => Ok(format!("\"{name}={}\"", path.replace('"', "\"\""))),
         None => Err(io::Error::other(format!(
             "{} is not UTF-8, so it cannot be mounted",
             path.display()
         ))),
-    };
-    Ok(format!("--mount=type=bind,{},{}{more}", field("source", source)?, field("target", place)?))
+    }
 }

@@ -36,7 +36,7 @@ pub(super) fn values(file: &str) -> Vec<&str> {
             Some((name, value)) if names_a_key(name) || is_unusual(value) => {
                 found.extend(value.split("\\n").filter(|part| !is_common(part)));
             }
-            None if is_short && !line.contains(' ') && !is_common(line) => found.push(line),
+            None if is_short && !line.contains(' ') && is_unusual(line) => found.push(line),
             _ => {}
         }
         // JSON, `.netrc` and the like have several values in a line.
