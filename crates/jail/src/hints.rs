@@ -130,7 +130,7 @@ fn masked(site: &Site, text: &str, names: &BTreeSet<&str>) -> Option<String> {
 /// A path in a line of complaint that the host has, or has a place for, and the sandbox withholds.
 fn outside(backend: Backend, job: &Job<'_>, line: &str) -> Option<String> {
     let (site, lower) = (job.site, line.to_lowercase());
-    let readable = [job.host.read_only(site), job.host.caches(site)].concat();
+    let readable = job.host.readable(site);
     let words = line.split(|c: char| c.is_whitespace() || "'\"`‘’:;,()".contains(c));
     words.filter(|word| word.starts_with('/') || word.starts_with("../")).find_map(|word| {
         let mut path = PathBuf::new();

@@ -121,6 +121,7 @@ pub(crate) struct Host {
     pub(crate) environment: Environment,
     pub(crate) git: OnceLock<git::UserSettings>,
     toolchains: OnceLock<Vec<(PathBuf, PathBuf)>>,
+    caches: OnceLock<Vec<(PathBuf, PathBuf)>>,
 }
 
 #[cfg_attr(
@@ -129,7 +130,12 @@ pub(crate) struct Host {
 )]
 impl Host {
     pub(crate) fn new(environment: &Environment) -> Self {
-        Self { environment: environment.clone(), git: OnceLock::new(), toolchains: OnceLock::new() }
+        Self {
+            environment: environment.clone(),
+            git: OnceLock::new(),
+            toolchains: OnceLock::new(),
+            caches: OnceLock::new(),
+        }
     }
 
     /// Without its relative entries, through which a file in the workspace could pass for a program.
@@ -183,17 +189,27 @@ impl Host {
         wanted.iter().filter(is_outermost).cloned().collect()
     }
 
-    /// The package caches that exist.
-    pub(crate) fn caches(&self, site: &Site) -> Vec<PathBuf> {
-        let cargo = self
-            .cargo_home()
+    /// The package caches that exist, each with its real path.
+    pub(crate) fn caches(&self, site: &Site) -> impl Iterator<Item = &(PathBuf, PathBuf)> {
+        let caches = self.caches.get_or_init(|| {
+            let cargo = self
+                .cargo_home()
+                .into_iter()
+                .flat_map(|home| ["git", "registry"].map(|part| home.join(part)));
+            let all = HOME_CACHES.iter().filter_map(|name| self.in_home(name)).chain(cargo);
+            all.filter(|path| path.is_dir())
+                .filter_map(|path| Some((path.clone(), path.canonicalize().ok()?)))
+                .collect()
+        });
+        caches.iter().filter(|(_, real)| self.is_safe_to_show(real, site))
+    }
+
+    /// The same with the caches, for where those cannot be written either.
+    pub(crate) fn readable(&self, site: &Site) -> Vec<PathBuf> {
+        self.read_only(site)
             .into_iter()
-            .flat_map(|home| ["git", "registry"].map(|part| home.join(part)));
-        let all = HOME_CACHES.iter().filter_map(|name| self.in_home(name)).chain(cargo);
-        all.filter(|path| {
-            path.is_dir() && path.canonicalize().is_ok_and(|real| self.is_safe_to_show(&real, site))
-        })
-        .collect()
+            .chain(self.caches(site).map(|(path, _)| path.clone()))
+            .collect()
     }
 
     /// What stays out of sight inside the folders that may be read, unless it is exposed.

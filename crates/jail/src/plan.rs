@@ -36,6 +36,8 @@ pub(crate) struct Root {
     pub(crate) masked: Vec<OsString>,
     /// The size of `/dev/shm`.
     pub(crate) shared_memory: u64,
+    /// The user's home, and an upper layer. One overlay of it is quicker than one for each cache.
+    pub(crate) home_layer: Option<(OsString, OsString)>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -48,8 +50,8 @@ pub(crate) enum Mount {
     Writable(OsString),
     /// The host's, with writes going to this upper layer.
     Overlay(OsString),
-    /// The same where that can be mounted, and else read-only.
-    Cache(OsString),
+    /// The same where that can be mounted, and else read-only. It may be a part of the home layer.
+    Cache { upper: OsString, in_home: Option<OsString> },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -48,7 +48,7 @@ impl Overlays {
         let overlays = root
             .mounts
             .iter()
-            .filter(|(_, mount)| matches!(mount, Mount::Overlay(_) | Mount::Cache(_)));
+            .filter(|(_, mount)| matches!(mount, Mount::Overlay(_) | Mount::Cache { .. }));
         let places: Vec<_> = overlays.map(|(place, _)| place.into()).collect();
         (!places.is_empty())
             .then(|| Self { places, masked: root.masked.iter().map(Into::into).collect() })

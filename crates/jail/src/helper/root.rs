@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::unistd::{chdir, pivot_root};
-use rustix::fs::CWD;
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 use rustix::mount::{
     self as api, FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags,
 };
@@ -79,6 +79,9 @@ fn detached_mounts(root: &Root) -> Result<Vec<(PathBuf, OwnedFd)>, Failure> {
         ("/dev/shm".into(), shared),
     ];
 
+    let home = root.home_layer.as_ref().and_then(|(home, upper)| {
+        layer_home(home.as_ref(), upper.as_ref(), root.work.as_ref()).ok()
+    });
     let devices = DEVICES.iter().map(|device| (Path::new(device), &Mount::ReadOnly));
     for (number, (path, mount)) in
         devices.chain(root.mounts.iter().map(|(path, mount)| (Path::new(path), mount))).enumerate()
@@ -89,9 +92,13 @@ fn detached_mounts(root: &Root) -> Result<Vec<(PathBuf, OwnedFd)>, Failure> {
             Mount::ReadOnly => clone(path).and_then(read_only),
             Mount::Empty => file_system("tmpfs", &[("mode", "0755")]),
             Mount::Writable(source) => clone(source.as_ref()),
-            Mount::Cache(upper) => fs::create_dir_all(upper)
-                .and_then(|()| overlay(path, upper.as_ref(), &work))
-                .or_else(|_| clone(path).and_then(read_only)),
+            Mount::Cache { upper, in_home } => match home.as_ref().zip(in_home.as_ref()) {
+                Some((home, name)) => part_of(home, name.as_ref()),
+                None => {
+                    fs::create_dir_all(upper).and_then(|()| overlay(path, upper.as_ref(), &work))
+                }
+            }
+            .or_else(|_| clone(path).and_then(read_only)),
             Mount::Overlay(upper) => Ok(overlay(path, upper.as_ref(), &work).map_err(|error| {
                 let causes =
                     "there is a mount inside it, or the state folder's file system cannot take one";
@@ -105,6 +112,32 @@ fn detached_mounts(root: &Root) -> Result<Vec<(PathBuf, OwnedFd)>, Failure> {
     }
     mounts.sort_by_key(|(path, _)| path.components().count());
     Ok(mounts)
+}
+
+/// An overlay of the whole home folder, in a place that the command will not reach.
+fn layer_home(home: &Path, upper: &Path, stage: &Path) -> io::Result<File> {
+    let work = stage.join("home");
+    fs::create_dir_all(upper)?;
+    attach(overlay(home, upper, &work)?, &work)?;
+    File::open(work)
+}
+
+/// A mount of one folder in another. A symlink could lead to the host's own, so none is followed.
+fn part_of(whole: &File, name: &Path) -> io::Result<OwnedFd> {
+    let part = openat2(
+        whole,
+        name,
+        OFlags::PATH | OFlags::CLOEXEC,
+        Mode::empty(),
+        ResolveFlags::NO_SYMLINKS | ResolveFlags::BENEATH,
+    )?;
+    Ok(api::open_tree(
+        part,
+        "",
+        OpenTreeFlags::OPEN_TREE_CLONE
+            | OpenTreeFlags::OPEN_TREE_CLOEXEC
+            | OpenTreeFlags::AT_EMPTY_PATH,
+    )?)
 }
 
 /// The layers go by descriptor, since a `:` or `,` in a path would be read as a separator.

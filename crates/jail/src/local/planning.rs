@@ -59,9 +59,21 @@ fn root(Job { host, site, command, .. }: &Job<'_>) -> io::Result<(Root, Variable
             .map(|(name, path)| (home.join(name), writable(path))),
     );
     mounts.extend(host.read_only(site).into_iter().map(|path| (path, Mount::ReadOnly)));
-    for cache in host.caches(site) {
-        let upper = site.caches.join("layers").join(short_hash(&cache));
-        mounts.push((cache, Mount::Cache(upper.into())));
+    let (layers, real_home) = (site.caches.join("layers"), host.environment.home());
+    let mut home_layer = None;
+    for (cache, real) in host.caches(site) {
+        let in_home =
+            real_home.as_ref().and_then(|home| Some((home, real.strip_prefix(home).ok()?)));
+        let upper = in_home.map_or_else(
+            || layers.join(short_hash(real)),
+            |(_, name)| layers.join("home").join(name),
+        );
+        home_layer =
+            in_home.map(|(home, _)| (home.into(), layers.join("home").into())).or(home_layer);
+        mounts.push((
+            cache.clone(),
+            Mount::Cache { upper: upper.into(), in_home: in_home.map(|(_, name)| name.into()) },
+        ));
     }
     // Nothing may cover a part of a staged folder, or writes there would pass the stage by.
     mounts.retain(|(path, _)| !site.folders.iter().any(|folder| path.starts_with(&folder.path)));
@@ -91,6 +103,7 @@ fn root(Job { host, site, command, .. }: &Job<'_>) -> io::Result<(Root, Variable
         mounts: mounts.into_iter().map(|(path, mount)| (path.into(), mount)).collect(),
         masked: strings(site.masked.iter().chain([&site.state]).cloned().chain(host.secrets(site))),
         shared_memory: command.limits.memory,
+        home_layer,
     };
     Ok((root, host.variables(command, &home, Path::new("/tmp"))))
 }
@@ -98,8 +111,7 @@ fn root(Job { host, site, command, .. }: &Job<'_>) -> io::Result<(Root, Variable
 /// Landlock moves no folder, so the command's home and temporary folder are others than the user's,
 /// and variables and symlinks lead from there to the toolchains.
 fn fence(Job { host, site, command, .. }: &Job<'_>) -> io::Result<(Fence, Variables)> {
-    let (readable, lasting) =
-        ([host.read_only(site), host.caches(site)].concat(), host::lasting_folders(site, "host")?);
+    let (readable, lasting) = (host.readable(site), host::lasting_folders(site, "host")?);
     let toolchains = host.home_toolchains().filter(|(_, path)| readable.contains(path));
     for (name, target) in toolchains.chain(lasting.iter().cloned()) {
         _ = site.link(name.as_ref(), &target);
