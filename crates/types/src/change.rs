@@ -126,8 +126,22 @@ pub struct Change {
     pub leads_out: bool,
     /// Whether it leaves, in scratch, what may be an ordinary file that the same action deleted.
     pub moved_in: bool,
-    /// Whether the content of this lockfile came from git or, if it is deleted, is safe there.
-    pub known_to_git: bool,
+    /// What git has of it. Known only where the action touched `.git`, and for lockfiles.
+    pub git: GitFacts,
+}
+
+/// How a changed file stands with its repository.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct GitFacts {
+    /// The content from before is among git's objects.
+    pub keeps_old: bool,
+    /// The content that it leaves was among them before.
+    pub had_new: bool,
+    /// The action took it out of the index.
+    pub left_index: bool,
+    /// A merge has left a conflict in it.
+    pub is_unmerged: bool,
 }
 
 impl Change {
@@ -140,7 +154,7 @@ impl Change {
             after,
             leads_out: false,
             moved_in: false,
-            known_to_git: false,
+            git: GitFacts::default(),
         }
     }
 

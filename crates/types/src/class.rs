@@ -52,7 +52,9 @@ const LOCKFILES: &[(&str, &[&str])] = &[
 const DEPENDENCY_FOLDERS: &[(&str, &[&str])] = &[("node_modules", NODE), (".venv", PYTHON)];
 
 const SECRET_FILES: &[&str] = &[
+    ".git-credentials",
     ".netrc",
+    ".pgpass",
     "_netrc",
     "id_rsa",
     "id_dsa",

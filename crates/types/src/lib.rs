@@ -32,7 +32,7 @@ mod text;
 mod units;
 
 pub use access::{Backend, Capability, Level, UnknownName};
-pub use change::{Change, ChangeKind, ChangeSet, ChangedPath, Digest, Entry, EntryKind};
+pub use change::{Change, ChangeKind, ChangeSet, ChangedPath, Digest, Entry, EntryKind, GitFacts};
 pub use class::PathClass;
 pub use environment::Environment;
 pub use event::{Event, Events};

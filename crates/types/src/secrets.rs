@@ -32,10 +32,14 @@ impl Secrets {
         environment.iter().flat_map(find::in_variable).for_each(|value| self.add(value));
     }
 
-    /// Adds the values in a hidden file, other than those that are too common to be secret, such
-    /// as `true` or `3000`.
+    /// Adds the values in a hidden file whose names or looks say that they are secret.
     pub fn add_values(&mut self, file: &str) {
-        find::values(file).into_iter().for_each(|value| self.add(value));
+        find::values(file, false).iter().for_each(|value| self.add(value));
+    }
+
+    /// Adds all but its common values, such as `true` or `3000`: for a file that commands can read.
+    pub fn add_all_values(&mut self, file: &str) {
+        find::values(file, true).iter().for_each(|value| self.add(value));
     }
 
     /// Adds a hidden file's whole lines, which hides the common values too where it is printed.
@@ -149,7 +153,7 @@ mod tests {
     fn values_are_found_in_the_usual_formats() {
         for (file, shown) in [
             ("API_KEY=c4nary\n", "c4nary"),
-            ("export NAME='two w0rds here' # note\r\n", "two w0rds here"),
+            ("export WORDS='two w0rds here' # note\r\n", "two w0rds here"),
             ("PIN=x\nDB_PASSWORD=swordfish # old\n", "swordfish"),
             ("URL=postgres://app:hunter2@db/app", "hunter2"),
             ("{\"a\": 1, \"token\": \"canary\"}", "canary"),
@@ -161,6 +165,12 @@ mod tests {
                 "MIIEvQIBADANBgkqhkiG9w0BAQEFAA==",
             ),
             ("c4nary!!\n", "c4nary!!"),
+            ("DB_PWD=hunter2", "hunter2"),
+            ("PGPASSWORD=\"quoted\" # the \"real\" one", "quoted"),
+            ("A_SECRET=\"with \\\"quotes\\\"\"", "with \"quotes\""),
+            ("A_SECRET='first line\nsecond line'\nB=1", "second line"),
+            ("DB=Server=localhost;Password=winter;User=sa", "winter"),
+            ("DB=jdbc:pg://localhost/a?authToken=winter&b=c", "winter"),
         ] {
             let mut secrets = Secrets::default();
             secrets.add_values(file);
@@ -170,7 +180,7 @@ mod tests {
 
     #[test]
     fn common_values_are_hidden_only_in_their_line() {
-        let file = "DEBUG=true\nPORT=3000\nMODE=development\nAPI=http://localhost:3000\nUSE_AUTH=false\nDB_PASSWORD=postgres\n";
+        let file = "DEBUG=true\nPORT=3000\nMODE=development\nAPI=http://localhost:3000\nUSE_AUTH=false\nDB_PASSWORD=postgres\nMAX_TOKENS=4096\nCACHE_KEY_PREFIX=cached\nAPP_NAME=my-project\nKEYBOARD=dvorak\napi_key = settings.get()\n# Note: see README.md\n";
         let mut secrets = Secrets::default();
         secrets.add_values(file);
         secrets.add_environment(&Environment::from_iter([
@@ -182,13 +192,15 @@ mod tests {
         let harmless = format!("{file} /work/application /run/agent.sock Continuous Integration");
         assert_eq!(secrets.redact(&harmless), harmless);
         secrets.add_lines(file);
+        secrets.add_all_values("A=some-canary\nA_NAME=my-project");
+        assert_eq!(secrets.redact("some-canary my-project"), "[redacted] my-project");
         assert_eq!(secrets.redact("3000 PORT=3000 c4nary-token"), "3000 [redacted] [redacted]");
     }
 
     #[test]
     fn no_cut_shows_part_of_a_secret() {
         let mut secrets = Secrets::default();
-        secrets.add_values("A_KEY=12345678\nB_KEY=67890\n");
+        secrets.add_values("A_KEY=12345678\nB_KEY=567890\n");
         let text = b"ab 1234567890 cd";
         for cut in 0..text.len() {
             let settled = secrets.settled(&text[..cut]);
