@@ -10,6 +10,8 @@ in_each_sandbox!(
     a_signal_ends_the_command_and_keeps_what_landed
 );
 
+const IN_A_FILE: &str = "python3 -c 'import os, time; f = os.memfd_create(\"a\"); [os.write(f, bytes(4096)) for _ in range(20000)]; time.sleep(60)'";
+
 fn each_limit_stops_its_command(project: Project) {
     let (project, seconds) = (project.with(&[("large", &"x".repeat(3 << 20))]), unique_seconds());
     let (hog, crowd) = (
@@ -27,6 +29,7 @@ fn each_limit_stops_its_command(project: Project) {
             "1 s of CPU time",
         ),
         ("--max-memory", "64M", hog("256M") + "; sleep 60", hog("16M"), "over 64M of memory"),
+        ("--max-memory", "40M", IN_A_FILE.into(), "true".into(), "over 40M of memory"),
         ("--max-processes", "20", crowd(40) + "; wait", crowd(10), "over 20 processes"),
         (
             "--max-staged-bytes",
@@ -51,6 +54,9 @@ fn each_limit_stops_its_command(project: Project) {
         ),
         ("--max-changed-files", "5", files(6), files(4), "the limit is 5"),
     ] {
+        if over == IN_A_FILE && !has_programs(&["python3"]) {
+            continue;
+        }
         let run = project.run(
             &["--auto", "--shell", flag, value],
             [bash(&format!("touch half; {over}")), bash(&under)],

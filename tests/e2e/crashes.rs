@@ -40,7 +40,7 @@ fn survives(sandbox: Sandbox, fault: &str, before: Option<&[&str]>, words: &[&st
         for number in 1.. {
             start();
             let mut strace = project.program("strace");
-            strace.args([
+            strace.env("TMPDIR", project.top.path()).args([
                 "-o",
                 "../trace",
                 "-e",

@@ -22,6 +22,16 @@ fn its_streams_are_live_and_its_exit_code_is_the_commands(project: Project) {
 }
 
 #[test]
+fn input_can_be_opened_by_name() {
+    let project = Project::new(&[("input", "line\n")]);
+    let input = std::fs::File::open(project.root.join("input")).unwrap();
+    assert_eq!(
+        Run::alone(project.toprope("exec", &["sleep 0.1; cat /dev/stdin"]).stdin(input)).stdout,
+        "line\n"
+    );
+}
+
+#[test]
 fn each_outcome_has_its_exit_code() {
     let project = Project::new(&[("a", "1\n")]);
     for (flags, script, code, status) in [

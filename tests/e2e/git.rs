@@ -5,7 +5,8 @@ use crate::support::*;
 in_each_sandbox!(
     everyday_commands_work,
     a_linked_worktree_meets_the_same_policy,
-    a_submodule_can_be_the_workspace
+    a_submodule_can_be_the_workspace,
+    what_git_keeps_is_not_lost
 );
 
 const FILES: &[(&str, &str)] = &[
@@ -86,6 +87,22 @@ fn a_submodule_can_be_the_workspace(project: Project) {
     let project = project.with(FILES);
     project.sh(&format!("{FIRST}; cd ..; git init -q; git submodule add -q ./ws ws; git submodule absorbgitdirs; test -f ws/.git"));
     assert_everyday_commands_work(&project);
+}
+
+fn what_git_keeps_is_not_lost(project: Project) {
+    let project = project.with(&[("a.py", "n = 1\n")]);
+    project.sh("git init -qb main; git add -A; git commit -qm first; git checkout -qb many; mkdir d; for n in {1..30}; do echo $n > d/$n; done
+                echo 'n = 2' > a.py; git add -A; git commit -qm many; echo mine > untracked");
+    for (script, refusals) in [
+        ("git checkout -qb other && git rm -qr d", &["destructive_command/mass_deletion"][..]),
+        ("git checkout -qb other && rm -r d", &["destructive_command/mass_deletion"]),
+        ("git stash -qu", &[]),
+        ("git checkout -q main", &[]),
+        ("echo 'n = 3' > a.py && git commit -qam three; git merge many", &[]),
+    ] {
+        assert_eq!(project.exec(AUTO, script).refusals(), refusals, "{script}");
+    }
+    assert_has(&project.read("a.py"), &["<<<<<<<"]);
 }
 
 #[test]

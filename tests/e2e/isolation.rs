@@ -113,8 +113,15 @@ fn variables_and_hidden_files_are_given_on_request(project: Project) {
     let needs_env = || bash("set -a; . ./.env; test ${#DB_PASSWORD} = 6 && cat .env");
     let run = with_variables(
         SHELL,
-        vec![asking(), bash("set -u; echo $SOME_MODE"), needs_env(), bash("cat ../sdk/a")],
+        vec![
+            asking(),
+            bash("set -u; echo $SOME_MODE"),
+            needs_env(),
+            bash("cat ../sdk/a"),
+            bash("cat ../absent; echo test_offline SOME_MODE; false"),
+        ],
     );
+    assert!(!run.result(4).contains("sandbox"), "{}", run.result(4));
     assert_has(run.result(0), &["loud [redacted] 11"]);
     assert_has(run.result(1), &["does not pass the host's variable SOME_MODE", "`env`"]);
     assert_has(

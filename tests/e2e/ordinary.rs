@@ -41,8 +41,8 @@ fn rust(project: Project) {
 }
 
 fn python(project: Project) {
-    let test = "import multiprocessing, os\n\ndef test_a(tmp_path):\n    with multiprocessing.Manager() as manager:\n        manager.list([1])\n    \
-                multiprocessing.Lock()\n    os.rename('data', 'moved')\n";
+    let test = "import multiprocessing, os, socket\n\ndef test_a(tmp_path):\n    with multiprocessing.Manager() as manager:\n        manager.list([1])\n    \
+                multiprocessing.Lock()\n    socket.socket(socket.AF_UNIX).bind(str(tmp_path / 'socket'))\n    os.rename('data', 'moved')\n";
     if has_programs(&["pytest"]) {
         works(
             project,

@@ -162,7 +162,13 @@ fn after_a_crash_in_place_only_the_commands_changes_are_rolled_back() {
         ("b", "old"),
         ("c", "old"),
     ]);
-    let mut child = halfway(&project, AUTO, "echo command | tee a new > b; rm c");
+    project.sh("git init -q; mkdir d; echo old > d/e");
+    let mut child = halfway(&project, AUTO, "echo command | tee a new > b; rm c; git add new");
+    let annex = project
+        .state("stages")
+        .iter()
+        .find_map(|stage| fs::read_link(stage.join("annex")).ok())
+        .unwrap();
     signal(&child, Signal::SIGKILL);
     child.wait().unwrap();
     let pulse = project.state("snapshot").into_iter().find(|path| path.ends_with("pulse")).unwrap();
@@ -172,11 +178,30 @@ fn after_a_crash_in_place_only_the_commands_changes_are_rolled_back() {
                 && pulse.modified().unwrap().elapsed().is_ok_and(|age| age.as_millis() > 30)
         })
     });
-    project.write("b", "later");
-    project.write("mine", "later");
+    project.sh("echo later | tee b > mine; git commit -qm user; mv d moved");
 
     assert_has(&project.undo(&[]).warnings(), &["rolled back"]);
-    assert_eq!(project.sh("grep -r . * | sort"), "a:old\nb:later\nc:old\nmine:later\n");
+    assert!(!annex.exists() && project.state("stages").is_empty());
+    assert_eq!(
+        project.sh("grep -r . * | sort; git show HEAD:new"),
+        "a:old\nb:later\nc:old\nd/e:old\nmine:later\nmoved/e:old\ncommand\n"
+    );
+}
+
+#[test]
+fn in_place_what_cannot_be_read_and_toprope_s_own_log_survive() {
+    let project = Project::in_sandbox(Sandbox::Landlock).unwrap().with(&[
+        ("shut/a", "1"),
+        ("k", "2"),
+        ("w", "3"),
+    ]);
+    project.sh("chmod 0 shut k; chmod 200 w");
+    for script in ["true", "rm -f k; echo bad > w; echo said"] {
+        let log = fs::File::create(project.root.join("log")).unwrap();
+        assert_eq!(Run::alone(project.toprope("exec", &["--dry-run", script]).stdout(log)).code, 0);
+        assert_eq!(project.sh("stat -c %a shut k w"), "0\n0\n200\n");
+    }
+    assert_eq!(project.sh("chmod 700 shut k w; cat shut/a k w; head -1 log"), "123said\n");
 }
 
 #[test]

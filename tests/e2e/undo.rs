@@ -68,7 +68,7 @@ fn refs_head_and_index_go_back_together_or_not_at_all() {
         ("git commit -qam agent", "git commit -q --allow-empty -m user", false),
         ("git commit -qam agent", "git branch mine", false),
         ("git add a", "git commit -qm user", false),
-        ("git checkout -qb topic", "touch c; git add c", false),
+        ("git commit -qam agent", "touch c; git add c", false),
     ] {
         let project = Project::new(&[("a", "old")]);
         let before = project.sh(&format!("git init -q; git add a; git commit -qm first; {state}"));
@@ -91,6 +91,39 @@ fn refs_head_and_index_go_back_together_or_not_at_all() {
         );
         assert_eq!(project.read("a"), "old");
         project.sh(&format!("git fsck --no-dangling; git cat-file -e {commit}"));
+    }
+}
+
+#[test]
+fn half_of_a_change_does_not_go_back_where_that_would_lose_work() {
+    let branch =
+        "git checkout -qb f; git commit -q --allow-empty -m f; git checkout -q -; git gc -q";
+    for (before, agent, user, conflicts) in [
+        (":", "mv a b", "echo fresh > a", json!(["a", "b"])),
+        (
+            "echo work > a; git stash -q",
+            "git stash pop",
+            "touch c; git add c",
+            json!([".git", "a"]),
+        ),
+        (
+            branch,
+            "git branch -D f",
+            "git reflog expire --expire=now --all; git gc -q --prune=now",
+            json!([".git"]),
+        ),
+        ("rm -rf .git", "git init -q", "touch .git/hooks/pre-commit", json!([".git"])),
+    ] {
+        let project = Project::new(&[("a", "old")]);
+        project.sh(&format!("git init -q; git add a; git commit -qm first; {before}"));
+        project.exec(AUTO, agent).assert_ended(0, "ok");
+        project.sh(&format!("{user}; echo 'broken =' > toprope.toml"));
+        let later = project.snapshot();
+        assert_eq!(
+            (&project.undo(&[]).report["conflicts"], project.snapshot()),
+            (&conflicts, later),
+            "{agent}"
+        );
     }
 }
 

@@ -95,9 +95,6 @@ pub(crate) struct UndoFlags {
     /// List the runs that can be taken back
     #[arg(long, conflicts_with_all = ["run", "last", "dry_run"])]
     pub(crate) list: bool,
-    /// Apply all of the workspace's toprope.toml, and not only what tightens
-    #[arg(long)]
-    trust: bool,
     #[command(flatten)]
     output: OutputSettings,
 }
@@ -126,9 +123,7 @@ impl Command {
                 all.command_limits.command_timeout =
                     flags.limits.command_timeout.into_iter().chain(flags.timeout).min();
             }
-            Self::Undo(flags) => {
-                (all.reach.trust, all.output) = (flags.trust, flags.output.clone())
-            }
+            Self::Undo(flags) => all.output = flags.output.clone(),
             Self::Doctor(flags) => {
                 (all.reach.trust, all.sandbox, all.output) =
                     (flags.trust, flags.sandbox.clone(), flags.output.clone());

@@ -41,7 +41,11 @@ fn main() -> ExitCode {
     };
     process::start_logging(&environment);
     let flags = command.settings();
-    let config = Config::load(&environment, &root, &flags);
+    // No mistake in a file may stand in the way of taking a run back.
+    let config = match command {
+        Command::Undo(_) => Ok(Config::of_flags(&flags)),
+        _ => Config::load(&environment, &root, &flags),
+    };
     let format = config.as_ref().map_or(&flags, |config| &config.settings).output.format();
     let output = Output::new(format, &environment, cancel.clone());
     let prepared = config

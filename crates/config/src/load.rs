@@ -21,13 +21,27 @@ pub struct Config {
     pub limits: Limits,
     /// `allow_command` with `[shell.rules]`.
     pub command_rules: CommandRules,
-    /// An untrusted folder's `allow_write`, which holds as well as the user's.
+    /// An untrusted folder's `allow_write`, which holds as well as that of the user's file.
     pub narrow_write: Vec<String>,
     /// What the files hold that was not applied.
     pub warnings: Vec<String>,
 }
 
 impl Config {
+    /// `flags`, with no file and no variable.
+    pub fn of_flags(flags: &Settings) -> Self {
+        let mut command_rules = CommandRules::default();
+        command_rules.allowed.extend(flags.commands.allow_command.iter().cloned());
+        let (narrow_write, warnings) = Default::default();
+        Self {
+            settings: flags.clone(),
+            limits: flags.limits(),
+            command_rules,
+            narrow_write,
+            warnings,
+        }
+    }
+
     /// `flags` beat `toprope.toml` in `root`, which beats the user's `config.toml`. Unless the flags
     /// or the user's file say `trust`, the workspace's file can only tighten.
     pub fn load(environment: &Environment, root: &Path, flags: &Settings) -> Result<Self, Error> {

@@ -91,8 +91,15 @@ fn command(plan: &Plan) -> Result<Command, Failure> {
         .env_clear()
         .envs(plan.variables.iter().cloned())
         .current_dir(&plan.workspace);
-    let input = plan.input.as_ref().map(File::open).transpose().step("open the command's input")?;
-    command.stdin(input.map_or_else(Stdio::null, Stdio::from));
+    command.stdin(Stdio::null());
+    if let Some(path) = &plan.input {
+        // Opening `/dev/stdin` would wait for a new writer on the FIFO, but not on a pipe.
+        let (mut fifo, (reader, mut writer)) = File::open(path)
+            .and_then(|fifo| Ok((fifo, io::pipe()?)))
+            .step("open the command's input")?;
+        in_background("pass the input on", move || _ = io::copy(&mut fifo, &mut writer))?;
+        command.stdin(reader);
+    }
     Ok(command)
 }
 

@@ -22,10 +22,11 @@ const NO_NETWORK: &[&str] = &[
     "name or service not known",
     "unknownhostexception",
     "enetunreach",
-    "enotfound",
+    "getaddrinfo",
     "enotcached",
     "eai_again",
-    "offline",
+    "--offline",
+    "offline mode",
     "network was disabled",
     "dial tcp",
     "no matching distribution",
@@ -49,6 +50,21 @@ const NO_ACCESS: &[&str] = &[
     "does not exist",
 ];
 
+/// Words with which programs say that they meant to write, and with which they miss a variable.
+const WRITING: &[&str] = &["creat", "writ", "touch", "mkdir", "bash:", "sh:", "cp:", "mv:", "tee:"];
+const MISSING: &[&str] = &[
+    "unbound",
+    "not set",
+    "unset",
+    "missing",
+    "required",
+    "keyerror",
+    "notpresent",
+    "undefined",
+    "variable",
+    "must",
+];
+
 const LIFT_ALL: &str = "`--sandbox none --allow-unsandboxed-shell`";
 
 pub(crate) fn explain(backend: Backend, job: &Job<'_>, end: End, output: &str) -> Vec<String> {
@@ -66,10 +82,16 @@ pub(crate) fn explain(backend: Backend, job: &Job<'_>, end: End, output: &str) -
         unset.take(5).map(|name| format!("The host has no variable {}.", excerpt(name, 64))),
     );
     let is_held_back = |name: &&str| {
+        let is_missed = |line: &str| {
+            line.contains(name) && MISSING.iter().any(|word| line.to_lowercase().contains(word))
+        };
         name.len() >= 4
             && job.host.environment.raw(name).is_some()
             && !Host::is_given(name)
             && !job.command.variables.iter().any(|given| given == name)
+            && (text.contains(&format!("${name}"))
+                || text.contains(&format!("${{{name}"))
+                || output.lines().any(is_missed))
     };
     hints.extend(names.iter().copied().find(is_held_back).map(|name| {
         format!("The sandbox does not pass the host's variable {name}. To get it, name it in `env` (for exec, `--env {name}`).")
@@ -92,6 +114,12 @@ pub(crate) fn explain(backend: Backend, job: &Job<'_>, end: End, output: &str) -
     hints.extend(
         output.lines().filter(is_denial).take(50).find_map(|line| outside(backend, job, line)),
     );
+    if backend == Backend::Landlock
+        && hints.is_empty()
+        && says(&["permission denied", "out of pty"])
+    {
+        hints.push("The sandbox landlock closes /tmp (use $TMPDIR) and has no pseudo-terminals. `--sandbox container` has both.".to_owned());
+    }
     if site.staging == Staging::Overlay && has_failed && output.contains(OVERFLOW) {
         hints.push("The sandbox's overlay cannot change a file of another owner or group. Later commands of this run can, as can all with `--copy-workspace`.".to_owned());
     }
@@ -124,7 +152,7 @@ fn masked(site: &Site, text: &str, names: &BTreeSet<&str>) -> Option<String> {
     };
     let path = site.masked.iter().find(is_named).or_else(|| site.masked.iter().find(is_suspect))?;
     let name = self::names(site, [path]);
-    (site.staging != Staging::InPlace).then(|| format!("{name} is hidden, so in the sandbox it is empty. The user can let commands read it with `--expose {name}`."))
+    (site.staging != Staging::InPlace).then(|| format!("{name} is hidden, so in the sandbox it is empty and cannot be changed. The user can let commands read it with `--expose {name}`."))
 }
 
 /// A path in a line of complaint that the host has, or has a place for, and the sandbox withholds.
@@ -138,7 +166,11 @@ fn outside(backend: Backend, job: &Job<'_>, line: &str) -> Option<String> {
             Component::ParentDir => _ = path.pop(),
             step => path.push(step),
         });
-        let own = site.folders.iter().map(|folder| &*folder.path).chain([&*site.home, &*site.tmp, Path::new("/dev"), Path::new("/proc")]);
+        if let Ok(name) = path.strip_prefix(&site.home) {
+            let real = job.host.environment.home()?.join(name);
+            return real.exists().then(|| format!("The sandbox has a home of its own. The user can let commands read {0} with `--expose {0}`, at that path.", real.display()));
+        }
+        let own = site.folders.iter().map(|folder| &*folder.path).chain([&*site.tmp, Path::new("/dev"), Path::new("/proc")]);
         let is_readable = backend != Backend::Container && readable.iter().any(|folder| path.starts_with(folder));
         let is_refused = NO_WRITING.iter().chain(&NO_ACCESS[..3]).any(|phrase| lower.contains(phrase));
         let is_a_program = line.starts_with(&format!("{word}:")) && is_readable;
@@ -153,7 +185,7 @@ fn outside(backend: Backend, job: &Job<'_>, line: &str) -> Option<String> {
         } else if has_own_place || folder.parent().is_none() {
             is_refused.then(|| format!("The sandbox does not let commands write {shown}. Use the workspace or $TMPDIR; `--add-dir` adds a folder."))
         } else {
-            (is_refused || path.parent() == Some(folder)).then(|| format!("The sandbox does not let commands write {shown}. The user can allow that with {add}."))
+            (is_refused || path.parent() == Some(folder) && WRITING.iter().any(|word| lower.contains(word))).then(|| format!("The sandbox does not let commands write {shown}. The user can allow that with {add}."))
         }
     })
 }

@@ -233,9 +233,12 @@ impl Jail {
             }
             _ => self.0.containers.run(job, &mut output).await?,
         };
-        let (elapsed, output) =
+        let (elapsed, (output, is_altered)) =
             (started.elapsed(), output.finish(job.command.limits.time, job.cancel).await);
-        let hints = hints::explain(backend, job, end, &output);
+        let mut hints = hints::explain(backend, job, end, &output);
+        hints.extend(is_altered.then(|| {
+            "Secrets were redacted, so the output is not exactly what the command wrote.".to_owned()
+        }));
         Ok(Finished { end, output, elapsed, hints, git_commands: git::commands(job.site) })
     }
 }

@@ -25,6 +25,7 @@ pub(crate) struct Output<'a> {
     held: [(Plain, Vec<u8>); 2],
     /// Once the command is being killed, a slow reader must not hold that up.
     pub(crate) may_wait: bool,
+    has_altered_a_pipe: bool,
 }
 
 impl<'a> Output<'a> {
@@ -36,6 +37,7 @@ impl<'a> Output<'a> {
             live: job.command.live.as_ref(),
             held,
             may_wait: true,
+            has_altered_a_pipe: false,
         }
     }
 
@@ -64,13 +66,18 @@ impl<'a> Output<'a> {
             live.sender.try_reserve().ok()
         };
         let piece: Vec<_> = self.held[stream as usize].1.drain(..length).collect();
-        place
-            .into_iter()
-            .for_each(|place| place.send((stream, self.secrets.redact_bytes(&piece).into_owned())));
+        let clean = self.secrets.redact_bytes(&piece).into_owned();
+        self.has_altered_a_pipe |= clean != piece && !live.is_terminal[stream as usize];
+        place.into_iter().zip([clean]).for_each(|(place, clean)| place.send((stream, clean)));
     }
 
-    /// Waits, up to `wait`, until a live reader is through with it all.
-    pub(crate) async fn finish(mut self, wait: Duration, cancel: &CancellationToken) -> String {
+    /// Waits, up to `wait`, until a live reader is through with it all. Gives the text, and
+    /// whether a secret was taken out of what went to a pipe or a file.
+    pub(crate) async fn finish(
+        mut self,
+        wait: Duration,
+        cancel: &CancellationToken,
+    ) -> (String, bool) {
         let wait = if self.may_wait { wait } else { LAST_WAIT };
         let flush = async {
             for stream in [Stream::Out, Stream::Err] {
@@ -82,7 +89,7 @@ impl<'a> Output<'a> {
             sender.reserve_many(sender.max_capacity()).await.ok().map(drop)
         };
         cancel.run_until_cancelled(tokio::time::timeout(wait, flush)).await;
-        self.capture.into_text(self.secrets)
+        (self.capture.into_text(self.secrets), self.has_altered_a_pipe)
     }
 }
 

@@ -60,8 +60,6 @@ pub(crate) struct Fence {
     /// What is left out of `readable`.
     pub(crate) denied: Vec<OsString>,
     pub(crate) writable: Vec<OsString>,
-    /// A symlink to keep while the command runs, and its target.
-    pub(crate) link: (OsString, OsString),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use tokio::task::spawn_blocking;
@@ -56,7 +56,7 @@ pub(crate) async fn watch<T>(
         () = job.cancel.cancelled() => Err(End::Cancelled),
         () = sleep(limits.time) => Err(End::Stopped(Limit::Time)),
         Some(limit) = watch_processes(family, limits) => Err(End::Stopped(limit)),
-        Some(limit) = watch_disk(folders.cloned().collect(), family, limits.staged_bytes) => Err(End::Stopped(limit)),
+        Some(limit) = watch_disk(folders.cloned().collect(), family, limits) => Err(End::Stopped(limit)),
         done = work => Ok(done),
     }
 }
@@ -102,7 +102,11 @@ fn headroom(family: Family, limits: &CommandLimits) -> Result<u64, Limit> {
 }
 
 /// Walking the folders is dear, so it is done seldom unless free space has fallen far enough.
-async fn watch_disk(folders: Vec<PathBuf>, family: Option<Family>, limit: u64) -> Option<Limit> {
+async fn watch_disk(
+    folders: Vec<PathBuf>,
+    family: Option<Family>,
+    limits: CommandLimits,
+) -> Option<Limit> {
     let free = |folders: &[PathBuf]| -> Vec<u64> {
         folders
             .iter()
@@ -114,7 +118,7 @@ async fn watch_disk(folders: Vec<PathBuf>, family: Option<Family>, limit: u64) -
     };
     // File times lag the clock by up to a tick.
     let since = SystemTime::now() - Duration::from_millis(10);
-    let (mut free_then, mut left) = (free(&folders), limit);
+    let (mut free_then, mut left) = (free(&folders), limits.staged_bytes);
     let mut due = Instant::now() + Duration::from_secs(1);
     loop {
         sleep(2 * SHORTEST_PAUSE).await;
@@ -125,45 +129,61 @@ async fn watch_disk(folders: Vec<PathBuf>, family: Option<Family>, limit: u64) -
             continue;
         }
         let measured = folders.clone();
-        let Some(rest) = limit
-            .checked_sub(spawn_blocking(move || written(&measured, family, since)).await.ok()?)
-        else {
+        let [on_disk, in_memory] =
+            spawn_blocking(move || written(measured, family, since)).await.ok()?;
+        if in_memory > limits.memory {
+            return Some(Limit::Memory);
+        } else if on_disk > limits.staged_bytes {
             return Some(Limit::StagedBytes);
-        };
-        (free_then, left) = (free_now, rest);
+        }
+        (free_then, left) = (free_now, limits.staged_bytes - on_disk);
         due = Instant::now() + (100 * now.elapsed()).max(Duration::from_secs(1));
     }
 }
 
-/// The bytes in the files that changed `since` then, those that are open and deleted too.
-fn written(folders: &[PathBuf], family: Option<Family>, since: SystemTime) -> u64 {
-    let since = since.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    let (mut seen, mut bytes) = (HashSet::new(), 0u64);
-    let mut count = |found: &fs::Metadata| {
-        let is_new = (found.ctime(), found.ctime_nsec())
-            >= (since.as_secs().cast_signed(), since.subsec_nanos().into());
-        if is_new && seen.insert((found.dev(), found.ino())) {
-            bytes = if seen.len() as u64 > MAX_NEW_FILES {
-                u64::MAX
-            } else {
-                bytes.saturating_add(found.blocks() * 512)
-            };
-        }
-    };
-    let mut pending: Vec<PathBuf> = folders.to_vec();
-    while let Some(folder) = pending.pop() {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let Ok(found) = entry.metadata() else { continue };
-            count(&found);
-            pending.extend(found.is_dir().then(|| entry.path()));
-        }
-    }
-    let open = family
+/// The bytes in the files that changed `since` then, those that are open and deleted too: on disk,
+/// and in memory.
+fn written(folders: Vec<PathBuf>, family: Option<Family>, since: SystemTime) -> [u64; 2] {
+    let theirs: Vec<_> = family
         .into_iter()
-        .flat_map(|family| processes::tree(family.root))
-        .flat_map(|process| process.descriptors());
-    open.filter_map(|path| Path::metadata(&path).ok())
-        .filter(|found| found.is_file() && found.nlink() == 0)
-        .for_each(|found| count(&found));
-    bytes
+        .flat_map(|family| processes::tree(family.root).skip(family.own))
+        .collect();
+    let open = theirs
+        .iter()
+        .flat_map(Process::descriptors)
+        .filter_map(|path| Some((path.metadata().ok()?, path)));
+    let unnamed = open.filter(|(found, _)| found.is_file() && found.nlink() == 0);
+    let (in_memory, on_disk): (Vec<_>, Vec<_>) = unnamed.partition(|(_, path)| {
+        path.read_link().is_ok_and(|name| name.to_string_lossy().starts_with("/memfd:"))
+    });
+    let shared = theirs.first().map(|process| format!("/proc/{}/root/dev/shm", process.id).into());
+    [(folders, on_disk), (Vec::from_iter(shared), in_memory)].map(|(folders, open)| {
+        size_of_new(below(folders).chain(open.into_iter().map(|(found, _)| found)), since)
+    })
+}
+
+fn below(mut folders: Vec<PathBuf>) -> impl Iterator<Item = fs::Metadata> {
+    let next_folder = move || {
+        let entries = fs::read_dir(folders.pop()?).into_iter().flatten().flatten();
+        let entries = entries.filter_map(|entry| {
+            entry
+                .metadata()
+                .ok()
+                .inspect(|found| folders.extend(found.is_dir().then(|| entry.path())))
+        });
+        Some(entries.collect::<Vec<_>>())
+    };
+    std::iter::from_fn(next_folder).flatten()
+}
+
+fn size_of_new(files: impl Iterator<Item = fs::Metadata>, since: SystemTime) -> u64 {
+    let (since, mut seen) =
+        (since.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default(), HashSet::new());
+    let is_new = |found: &fs::Metadata| {
+        (found.ctime(), found.ctime_nsec())
+            >= (since.as_secs().cast_signed(), since.subsec_nanos().into())
+    };
+    let new = files.filter(|found| is_new(found) && seen.insert((found.dev(), found.ino())));
+    let bytes = new.fold(0u64, |bytes, found| bytes.saturating_add(found.blocks() * 512));
+    if seen.len() as u64 > MAX_NEW_FILES { u64::MAX } else { bytes }
 }

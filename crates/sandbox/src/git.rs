@@ -2,6 +2,7 @@
 //! repository's config names.
 
 mod content;
+mod facts;
 mod index;
 mod marks;
 mod objects;
@@ -17,6 +18,7 @@ use cap_std::fs::Dir;
 use toprope_types::{Base, Digest, RelPath};
 
 pub(crate) use self::content::review;
+pub(crate) use self::facts::add_facts;
 pub(crate) use self::marks::{Marks, Untracked, excludes};
 pub(crate) use self::tracked::Tracked;
 use crate::tree::Tree;
@@ -106,6 +108,24 @@ fn work_tree(view: &View, git: &RelPath) -> RelPath {
     let outermost =
         git.prefixes().find(|above| above.name() == ".git").and_then(|git| git.parent());
     named.or(outermost).unwrap_or_default()
+}
+
+/// A linked worktree keeps its objects with the main one's.
+fn holder_of_objects(git: RelPath) -> RelPath {
+    git.parent()
+        .filter(|above| above.name() == "worktrees")
+        .and_then(|above| above.parent())
+        .unwrap_or(git)
+}
+
+/// Whether each object that the text of a ref, or of a list of them, names is in the `.git`.
+pub(crate) fn has_targets(tree: &Tree, git: &RelPath, texts: &[Vec<u8>]) -> bool {
+    let objects = objects::Objects::open(tree, &Tree::default(), git).old;
+    let words = texts.iter().flat_map(|text| text.split(u8::is_ascii_whitespace));
+    words
+        .filter(|word| word.len() == 2 * objects.id_length)
+        .filter_map(objects::from_hex)
+        .all(|id| objects.has(&id))
 }
 
 /// A hash of the refs, `HEAD`s and index entries in a `.git`. Fetches and index refreshes leave it

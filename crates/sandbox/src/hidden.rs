@@ -117,7 +117,8 @@ impl View {
             let is_readable = state.is_unmasked || self.is_exposed(&path);
             let Hidden { values, lines, .. } = &mut *state;
             Arc::make_mut(values).add_values(&text);
-            Arc::make_mut(lines).add_values(&text);
+            let add = if is_readable { Secrets::add_all_values } else { Secrets::add_values };
+            add(Arc::make_mut(lines), &text);
             // Lines of hidden source code also occur in the code that is not.
             if is_readable || PathClass::by_name(&path) == PathClass::Hidden {
                 Arc::make_mut(lines).add_lines(&text);

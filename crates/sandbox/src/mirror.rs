@@ -4,7 +4,9 @@
 //! back to. Both end in an upper layer like an overlay's, so the rest of the way is the same.
 
 mod harvest;
+mod kept;
 mod listing;
+mod roll_back;
 mod snapshot;
 
 use std::collections::BTreeMap;
@@ -15,8 +17,9 @@ use cap_std::fs::Dir;
 use toprope_types::{PathClass, RelPath};
 
 pub(crate) use self::harvest::Harvest;
+pub(crate) use self::kept::Kept;
 use self::listing::{Listing, list};
-pub(crate) use self::snapshot::{Kept, Snapshot, is_pending, recover};
+pub(crate) use self::snapshot::{Snapshot, is_pending, recover};
 use crate::classify::Classifier;
 use crate::hidden::Masks;
 use crate::stamp::{Kind, Stamp};
@@ -57,7 +60,9 @@ impl Mirror {
         masks: &Masks,
     ) -> io::Result<Self> {
         let masked = if purpose == Purpose::Work { &masks.masked[..] } else { &[] };
-        let manifest = list(&view.0.tree, masked, false)?
+        // A command in place can destroy what it cannot read, so a snapshot needs that too.
+        let opened = if purpose == Purpose::Snapshot { 0o500 } else { 0 };
+        let manifest = list(&view.0.tree, masked, opened)?
             .into_iter()
             .map(|(path, stamp)| (path, (stamp, None)));
         let mut mirror = Self { copy: view.0.tree.twin_in(dir)?, manifest: manifest.collect() };
@@ -74,8 +79,11 @@ impl Mirror {
             }
             _ => How::Copy,
         };
-        mirror.remove_outdated(&known, &masks.hidden, &mut how)?;
-        let copied = mirror.add_missing(&view.0.tree, &mut how)?;
+        let copied = mirror
+            .remove_outdated(&known, &masks.hidden, &mut how)
+            .and_then(|()| mirror.add_missing(&view.0.tree, purpose, &mut how));
+        mirror.close_again(&view.0.tree, opened);
+        let copied = copied?;
         mirror.set_folder_modes(if purpose == Purpose::Work { 0o500 } else { 0o700 })?;
         if mirror.manifest != known {
             let bytes = postcard::to_stdvec(&(VERSION, Packed::new(&mirror.manifest)))
@@ -100,7 +108,7 @@ impl Mirror {
         hidden: &[RelPath],
         how: &mut impl FnMut(&RelPath) -> How,
     ) -> io::Result<()> {
-        for (path, copy) in list(&self.copy, &[], true)?.iter().rev() {
+        for (path, copy) in list(&self.copy, &[], 0o700)?.iter().rev() {
             let current = self.manifest.get_mut(path).filter(|(real, _)| match known.get(path) {
                 _ if copy.is_folder() && real.is_folder() => true,
                 _ if hidden.iter().any(|hidden| path.is_within(hidden)) => false,
@@ -122,6 +130,7 @@ impl Mirror {
     fn add_missing(
         &mut self,
         tree: &Tree,
+        purpose: Purpose,
         how: &mut impl FnMut(&RelPath) -> How,
     ) -> io::Result<Vec<RelPath>> {
         let mut copied = Vec::new();
@@ -132,6 +141,14 @@ impl Mirror {
         {
             let how = how(path);
             *slot = match place(tree, &self.copy, path, real.kind, how) {
+                Err(error)
+                    if error.kind() == ErrorKind::PermissionDenied
+                        && purpose == Purpose::Snapshot
+                        && how == How::Copy =>
+                {
+                    let problem = "cannot be read, so it could not be put back. Make it readable, or move it out of the workspace";
+                    return Err(io::Error::other(format!("{path} {problem}")));
+                }
                 Err(error)
                     if matches!(
                         error.kind(),
@@ -145,6 +162,18 @@ impl Mirror {
             copied.extend((real.kind == Kind::File && how == How::Copy).then(|| path.clone()));
         }
         Ok(copied)
+    }
+
+    /// Takes back the `bits` that listing `tree` gave.
+    fn close_again(&mut self, tree: &Tree, bits: u32) {
+        for (path, (real, _)) in
+            self.manifest.iter_mut().rev().filter(|(_, (real, _))| real.lacks(bits) != 0)
+        {
+            if let Ok(Some(now)) = tree.set_mode(path, real.mode).and_then(|()| tree.metadata(path))
+            {
+                *real = Stamp::of(&now);
+            }
+        }
     }
 
     /// Each folder gets the mode of the real one, and at least `least`.
@@ -178,7 +207,7 @@ impl Mirror {
             .iter()
             .filter_map(|(path, (_, copy))| Some((path.clone(), (*copy)?)))
             .collect();
-        let after = list(&self.copy, &[], true)?;
+        let after = list(&self.copy, &[], 0o700)?;
         let changed = listing::differences(&before, &after, |_| false);
         let mut harvest = harvest::gather(&self.copy, &changed, &after, upper, |_, from, to| {
             disk::duplicate(from, to).map(drop)

@@ -57,7 +57,7 @@ pub struct Site {
     pub secrets: Arc<Secrets>,
     /// Patterns that keep git from adding the hidden paths.
     pub git_excludes: String,
-    /// toprope's state for all workspaces. It holds the folders below, and must be out of sight.
+    /// toprope's state for all workspaces. It must be out of sight, but for the folders below.
     pub state: PathBuf,
     /// A folder of this command alone, on the file system of the layers.
     pub work: PathBuf,
@@ -187,7 +187,12 @@ impl Layers {
             }
             let marks = Marks::set(view, &masks.hidden, layer)?;
 
-            disk::ensure_folder(&run.own.dir, "tmp")?;
+            // In place a command sees their real paths, and a socket's may have at most 107 bytes.
+            let is_usable = staging == Staging::InPlace && view.locate(&view.0.temporary).is_none();
+            let annex = is_usable.then(|| run.own.annex(&view.0.temporary).ok()).flatten();
+            let (own, own_path) =
+                annex.as_ref().map_or((&run.own.dir, &run.own.path), |(dir, path)| (dir, path));
+            disk::ensure_folder(own, "tmp")?;
             let absolute = |path: &RelPath| path.absolute(view.root());
             let site = Site {
                 staging,
@@ -198,15 +203,15 @@ impl Layers {
                 git_excludes: git::excludes(view, &masks.hidden),
                 state: state.path().parent().unwrap_or(state.path()).to_owned(),
                 work: lease.path.clone(),
-                tmp: run.own.path.join("tmp"),
-                home: run.own.path.join("home"),
+                tmp: own_path.join("tmp"),
+                home: own_path.join("home"),
                 caches: run.caches.path.clone(),
                 pulse: if let Source::InPlace(snapshot) = &source {
                     Some(snapshot.pulse())
                 } else {
                     None
                 },
-                home_dir: disk::ensure_folder(&run.own.dir, "home")?,
+                home_dir: disk::ensure_folder(own, "home")?,
             };
             Ok((upper, marks, site))
         };
@@ -234,6 +239,7 @@ impl Layers {
             started = SystemTime::now();
         }
         let (mut changes, stale) = scan::changes(view, &upper, &harvest, started, &limits)?;
+        git::add_facts(view, &upper, &mut changes);
         let in_git = git::review(view, &upper, &mut changes);
         let changes = ChangeSet::new(changes).with_in_git(in_git);
         if let Some(kept) = kept.as_ref().filter(|_| changes.is_only_scratch()) {

@@ -67,6 +67,15 @@ impl Stamp {
         *self == Self { changed: self.changed, ..*other }
     }
 
+    /// Those of the owner's `bits` that it does not have. Of a file only reading is asked.
+    pub(crate) fn lacks(&self, bits: u32) -> u32 {
+        match self.kind {
+            Kind::Folder => bits & !self.mode,
+            Kind::File => bits & 0o400 & !self.mode,
+            _ => 0,
+        }
+    }
+
     pub(crate) fn has_content_of(&self, other: &Self) -> bool {
         (self.size, self.modified) == (other.size, other.modified)
     }

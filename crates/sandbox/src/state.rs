@@ -1,5 +1,6 @@
 //! One workspace's folder in toprope's state. `docs/architecture.md` lists what it holds.
 
+use std::ffi::OsStr;
 use std::fs::{DirBuilder, File, TryLockError};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
@@ -20,6 +21,8 @@ pub(crate) const SNAPSHOT: &str = "snapshot";
 pub(crate) const ROLLED_BACK: &str = "rolled-back";
 pub(crate) const LOCK: &str = "lock";
 pub(crate) const STAGES: &str = "stages";
+/// A symlink in a stage, to a folder elsewhere that goes with it.
+const ANNEX: &str = "annex";
 const MAX_LOCK_WAIT: Duration = Duration::from_secs(60);
 
 /// Nothing is created until it is needed.
@@ -206,15 +209,46 @@ pub(crate) fn sweep(state: &Dir) -> io::Result<bool> {
     });
     let abandoned: Vec<_> = abandoned.collect();
     drop(guard);
-    abandoned.iter().try_for_each(|(name, _)| disk::remove_tree(&stages, name))?;
+    abandoned.iter().try_for_each(|(name, _)| remove_stage(&stages, name))?;
     Ok(abandoned.len() == names.len())
+}
+
+impl Lease {
+    /// A private folder with a short path in `temporary`, which is removed with this one.
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "files: a stage's folder in the host's temporary one"
+    )]
+    pub(crate) fn annex(&self, temporary: &Path) -> io::Result<(Dir, PathBuf)> {
+        let path = self.dir.read_link_contents(ANNEX).or_else(|_| {
+            let id = new_id();
+            let path = temporary.canonicalize()?.join(format!("toprope-{}", &id[id.len() - 8..]));
+            DirBuilder::new().mode(0o700).create(&path)?;
+            self.dir.symlink_contents(&path, ANNEX).map(|()| path)
+        })?;
+        Ok((Dir::open_ambient_dir(&path, cap_std::ambient_authority())?, path))
+    }
+}
+
+#[expect(
+    clippy::disallowed_methods,
+    reason = "files: a stage's folder in the host's temporary one"
+)]
+fn remove_stage(stages: &Dir, name: &OsStr) -> io::Result<()> {
+    let annex = stages.read_link_contents(Path::new(name).join(ANNEX)).unwrap_or_default();
+    if let Some((temporary, annex)) = annex.parent().zip(annex.file_name()) {
+        disk::optional(
+            Dir::open_ambient_dir(temporary, cap_std::ambient_authority())
+                .and_then(|dir| disk::remove_tree(&dir, annex)),
+        )?;
+    }
+    disk::remove_tree(stages, name)
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
         let name = self.path.file_name().unwrap_or_default();
-        if let Some(Err(error)) = self.stages.as_ref().map(|stages| disk::remove_tree(stages, name))
-        {
+        if let Some(Err(error)) = self.stages.as_ref().map(|stages| remove_stage(stages, name)) {
             tracing::warn!(%error, path = %self.path.display(), "a stage is left for the next run to remove");
         }
     }

@@ -31,7 +31,8 @@ struct Plan {
     saved: PathBuf,
 }
 
-struct Planner {
+struct Planner<'r> {
+    records: &'r Dir,
     tree: Tree,
     paths: BTreeMap<RelPath, Plan>,
     conflicts: BTreeSet<RelPath>,
@@ -49,7 +50,7 @@ pub(crate) fn reversal(
 ) -> io::Result<Reversal> {
     let (paths, conflicts, repositories) = Default::default();
     let (mut planner, mut left) =
-        (Planner { tree: tree.clone(), paths, conflicts, repositories }, count);
+        (Planner { records: &records, tree: tree.clone(), paths, conflicts, repositories }, count);
     for id in ids.iter().rev() {
         let dir = records.open_dir(id)?;
         let Some(journal) = Journal::read(&dir)?.filter(|_| left > 0) else { break };
@@ -63,8 +64,9 @@ pub(crate) fn reversal(
     }
     planner.keep_what_is_in_use()?;
 
+    let Planner { paths, conflicts, .. } = planner;
     let (mut changes, mut names) = (Vec::new(), BTreeMap::new());
-    for (path, Plan { present, mut wanted, saved }) in planner.paths {
+    for (path, Plan { present, mut wanted, saved }) in paths {
         let is_closed =
             present.as_ref().is_some_and(|folder| folder.is_folder() && folder.mode & 0o200 == 0);
         if disk::is_same(present.as_ref(), wanted.as_ref()) && !is_closed {
@@ -84,7 +86,7 @@ pub(crate) fn reversal(
         changes.clear();
     }
     let proposal = Proposal::new(ChangeSet::new(changes), Contents::Saved { dir: records, names });
-    Ok(Reversal { proposal, conflicts: planner.conflicts.into_iter().collect() })
+    Ok(Reversal { proposal, conflicts: conflicts.into_iter().collect() })
 }
 
 fn detail(path: &RelPath) -> Detail {
@@ -100,7 +102,7 @@ fn is_object(change: &Change) -> bool {
             .any(|name| name == "objects")
 }
 
-impl Planner {
+impl Planner<'_> {
     fn plan(&mut self, path: &RelPath) -> io::Result<&mut Plan> {
         Ok(match self.paths.entry(path.clone()) {
             btree_map::Entry::Occupied(plan) => plan.into_mut(),
@@ -122,22 +124,66 @@ impl Planner {
                 .or_default()
                 .push((change, [id.into(), journal::old_name(index)].iter().collect()));
         }
-        let mut is_new = false;
-        for (git, group) in groups {
-            let group = match &git {
-                Some(git) => {
-                    let (part, was_new) =
-                        self.part_of_repository(git, group, states.get(&git.to_string()))?;
-                    is_new |= was_new;
-                    part
-                }
-                None => group,
-            };
-            for (change, saved) in group {
-                is_new |= self.revert(change, saved)?;
+        let (files, mut is_new, mut is_tied) =
+            (groups.remove(&None).unwrap_or_default(), false, false);
+        for (git, group) in groups.into_iter().filter_map(|(git, group)| Some((git?, group))) {
+            // The files of a checkout or a stash make no sense without git's part of it.
+            let moves_files = group.iter().any(|(change, _)| {
+                let is_in_logs = change.path.names().any(|name| name == "logs");
+                change.path.name() == "stash"
+                    || change.path.name() == "HEAD" && !is_in_logs && change.before.is_some()
+            });
+            let (part, was_new) =
+                self.part_of_repository(&git, group, states.get(&git.to_string()))?;
+            (is_new, is_tied) =
+                (is_new || was_new, is_tied || moves_files && self.conflicts.contains(&git));
+            part.into_iter()
+                .try_for_each(|(change, saved)| self.revert(change, saved).map(drop))?;
+        }
+        // Where a moved file cannot go back to its old name, it stays at the new one.
+        let (removed, others): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|(change, _)| change.after.is_none());
+        let mut stranded = Vec::new();
+        for (change, saved) in removed.into_iter().chain(others) {
+            let digest =
+                |entry: &Option<Entry>| entry.as_ref().filter(|entry| entry.size > 0)?.digest;
+            if is_tied || digest(&change.after).is_some_and(|moved| stranded.contains(&moved)) {
+                self.conflicts.extend((!change.is_folder()).then(|| change.path.clone()));
+                continue;
             }
+            is_new |= self.revert(change, saved)?;
+            stranded.extend(
+                digest(&change.before)
+                    .filter(|_| change.after.is_none() && self.conflicts.contains(&change.path)),
+            );
         }
         Ok(is_new)
+    }
+
+    /// Whether the refs that are to come back still lead to objects, and nobody has given a
+    /// repository that is to go hooks of their own.
+    fn is_safe_to_revert(
+        &self,
+        git: &RelPath,
+        group: &[(&Change, PathBuf)],
+        was_started: bool,
+    ) -> bool {
+        let is_ref = |change: &Change| {
+            let is_named =
+                change.path.names().any(|name| matches!(&*name, "refs" | "packed-refs" | "HEAD"));
+            is_named
+                && change.before.is_some()
+                && change.path.names().all(|name| name != "logs" && name != "modules")
+        };
+        let refs = group.iter().filter(|(change, _)| is_ref(change));
+        let texts: Vec<_> =
+            refs.filter_map(|(_, saved)| disk::read(self.records, saved, 64 << 20).ok()).collect();
+        let brings_objects =
+            group.iter().any(|(change, _)| is_object(change) && change.after.is_none());
+        let hooks =
+            git.join("hooks").ok().and_then(|hooks| self.children(&hooks).ok()).unwrap_or_default();
+        let has_own_hooks = was_started && hooks.iter().any(|hook| !self.paths.contains_key(hook));
+        !has_own_hooks && (brings_objects || git::has_targets(&self.tree, git, &texts))
     }
 
     /// The changes to a `.git` that may go back, and whether any is not back yet.
@@ -166,6 +212,9 @@ impl Planner {
             can_go &= landing::is_as_left(wanted, change);
             is_back &= disk::is_same(wanted, change.before.as_ref());
         }
+        let was_started =
+            group.iter().any(|(change, _)| change.path == *git && change.before.is_none());
+        can_go = can_go && self.is_safe_to_revert(git, &group, was_started);
         is_back &= states.is_none_or(|(before, _)| *before == now);
         _ = if can_go || is_back {
             self.conflicts.remove(git)
@@ -177,8 +226,6 @@ impl Planner {
             states.filter(|_| can_go).map_or(now, |(before, _)| before.clone()),
         );
 
-        let was_started =
-            group.iter().any(|(change, _)| change.path == *git && change.before.is_none());
         if can_go && was_started {
             self.remove_all(git, 0)?;
             return Ok((Vec::new(), true));

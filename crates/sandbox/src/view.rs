@@ -38,6 +38,8 @@ pub(crate) struct Root {
     pub(crate) exposed: Vec<RelPath>,
     /// Paths outside that commands may read.
     pub(crate) shown: Vec<PathBuf>,
+    /// The host's folder for temporary files.
+    pub(crate) temporary: PathBuf,
     pub(crate) known: Mutex<Hidden>,
     /// Folders that held the user's files before an action made them look like build output.
     pub(crate) ordinary: Mutex<BTreeSet<RelPath>>,
@@ -70,6 +72,7 @@ impl View {
             ignored.extend(read_ignore_file(dir)?.map(|patterns| (top.base().clone(), patterns)));
         }
         let state = Arc::new(State::new(state_dir, &path));
+        let temporary = reach.environment.path("TMPDIR").unwrap_or_else(|| "/tmp".into());
         let (hidden, exposed, shown, known, ordinary) = Default::default();
         let mut view = Self(Arc::new(Root {
             tree,
@@ -80,6 +83,7 @@ impl View {
             hidden,
             exposed,
             shown,
+            temporary,
             known,
             ordinary,
         }));

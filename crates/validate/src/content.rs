@@ -54,7 +54,7 @@ fn syntax(change: &Change, texts: Option<(&str, &str)>, allow_broken: bool) -> O
             error,
             "Correct the change, or pass allow_broken_syntax if it is meant to be broken.",
         ),
-        Some(Ok(Edit::Breaks(error))) => (Verdict::Warn, error, "The call allowed that."),
+        Some(Ok(Edit::Breaks(error))) => (Verdict::Warn, error, "It has to be mended."),
         Some(Ok(Edit::Worsens(error))) => {
             (Verdict::Warn, error, "It was broken before, but this error is new.")
         }

@@ -10,7 +10,11 @@ const MANY: usize = 20;
 /// This many are one if they are half of the workspace.
 const FEW: usize = 3;
 
-pub(crate) fn check(changes: &ChangeSet, moves: &Moves<'_>) -> Vec<Finding> {
+pub(crate) fn check(
+    changes: &ChangeSet,
+    moves: &Moves<'_>,
+    git_commands: &[String],
+) -> Vec<Finding> {
     let removed_git =
         changes.changes().iter().filter(|change| removes_repository(change)).map(|change| {
             let message = format!(
@@ -23,7 +27,7 @@ pub(crate) fn check(changes: &ChangeSet, moves: &Moves<'_>) -> Vec<Finding> {
     if findings.is_empty() {
         findings.extend(lost_history(changes).or_else(|| lost_worktree(changes)));
     }
-    findings.extend(mass_deletion(changes, moves));
+    findings.extend(mass_deletion(changes, moves, only_changes_commit(git_commands)));
     findings
 }
 
@@ -73,9 +77,34 @@ fn lost_worktree(changes: &ChangeSet) -> Option<Finding> {
     Some(Finding::new("git_removal", Verdict::Ask, Reason::DestructiveCommand, message))
 }
 
-fn mass_deletion(changes: &ChangeSet, moves: &Moves<'_>) -> Option<Finding> {
-    let lost: Vec<_> =
-        changes.changes().iter().filter(|c| is_lost(c) && !moves.is_source(&c.path)).collect();
+/// Whether a file can have left the index only because another commit does not have it.
+fn only_changes_commit(git_commands: &[String]) -> bool {
+    const MOVING: &[&str] = &["checkout", "switch", "merge", "rebase"];
+    const LOOKING: &[&str] = &[
+        "status",
+        "diff",
+        "log",
+        "show",
+        "branch",
+        "rev-parse",
+        "ls-files",
+        "maintenance",
+        "stash",
+        "notes",
+    ];
+    let names = || git_commands.iter().map(|command| command.split(' ').nth(1).unwrap_or_default());
+    names().any(|name| MOVING.contains(&name))
+        && names().all(|name| MOVING.contains(&name) || LOOKING.contains(&name))
+}
+
+fn mass_deletion(changes: &ChangeSet, moves: &Moves<'_>, changes_commit: bool) -> Option<Finding> {
+    let is_on_a_branch =
+        |change: &Change| changes_commit && change.git.left_index && change.git.keeps_old;
+    let lost: Vec<_> = changes
+        .changes()
+        .iter()
+        .filter(|c| is_lost(c) && !moves.is_source(&c.path) && !is_on_a_branch(c))
+        .collect();
     let is_half = changes.workspace_files().is_some_and(|total| 2 * lost.len() >= total);
     (lost.len() > MANY || lost.len() >= FEW && is_half).then(|| {
         let names: Vec<_> = lost.iter().take(FEW).map(|change| change.path.to_string()).collect();

@@ -134,7 +134,9 @@ pub(crate) fn managed(
     let whole = PathClass::managed_folder(&change.path)
         .and_then(|folder| all.get(&folder))
         .map(Change::kind);
-    if whole == Some(ChangeKind::Deleted) || change.known_to_git && programs.contains("git") {
+    let is_from_git =
+        if change.after.is_some() { change.git.had_new } else { change.git.keeps_old };
+    if whole == Some(ChangeKind::Deleted) || is_from_git && programs.contains("git") {
         return None;
     }
     // `cargo new` and its like start a repository without running git.

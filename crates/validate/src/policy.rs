@@ -157,7 +157,7 @@ impl Policy {
             programs.insert("git".to_owned());
         }
         let moves = Moves::find(changes);
-        let mut findings = deletion::check(changes, &moves);
+        let mut findings = deletion::check(changes, &moves, &origin.git_commands);
         findings.extend(self.discarded_by_git(changes, origin));
         findings.extend(self.check_in_git(changes, &moves, origin));
         for change in changes.leaves() {
@@ -169,7 +169,11 @@ impl Policy {
             });
             if change.class == PathClass::Ordinary {
                 findings.extend(paths::risky_addition(change));
-                findings.extend(content::check(change, &moves, origin.allow_broken_syntax));
+                findings.extend(content::check(
+                    change,
+                    &moves,
+                    origin.allow_broken_syntax || change.git.is_unmerged,
+                ));
                 findings.extend(content::lost_secret(change, &origin.secrets));
             }
         }
@@ -180,7 +184,8 @@ impl Policy {
     }
 
     /// A script or an alias can hide such a command from [`Self::inspect`], whose finding a person
-    /// has seen if there was one. In a test suite's own repository it costs the workspace nothing.
+    /// has seen if there was one. In a test suite's own repository, or as a step of `git stash`, it loses
+    /// nothing.
     fn discarded_by_git(&self, changes: &ChangeSet, origin: &Origin) -> Option<Finding> {
         let discards = |text: &String| {
             inspect_command(text, &self.place)
@@ -189,7 +194,10 @@ impl Policy {
                 .find(|finding| finding.rule == "git_discard")
         };
         let takes_away = |change: &Change| {
-            change.class == PathClass::Ordinary && change.before.is_some() && !change.is_folder()
+            change.class == PathClass::Ordinary
+                && change.before.is_some()
+                && !change.is_folder()
+                && !change.git.keeps_old
         };
         let is_open = changes.changes().iter().any(takes_away)
             && !origin.git_commands.is_empty()

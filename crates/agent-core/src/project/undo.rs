@@ -31,9 +31,8 @@ impl Project {
     pub fn undo(&self, undo: &Undo) -> Report {
         let (run_id, mut ledger) = (new_run_id(), Ledger::new(self.events.clone()));
         let done = self.open().and_then(|workspace| {
-            let done = self.take_back(&workspace, undo, &run_id, &mut ledger);
-            self.close(&workspace, &mut ledger);
-            done
+            ledger.warn_all(workspace.take_notices());
+            self.take_back(&workspace, undo, &run_id, &mut ledger)
         });
         let (stop, conflicts, diff) = done.unwrap_or_else(|stop| (stop, Vec::new(), None));
         let mut report = ledger.close(stop, run_id);
@@ -69,7 +68,7 @@ impl Project {
             }
             (0, _) => Stop::new(Status::Ok, format!("run {run} is taken back")),
             (count, _) => Stop::error(format!(
-                "run {run} goes back only in part. These have changed since, and are left as they are ({count}): {}",
+                "run {run} goes back only in part. These are left as they are, for the sake of later changes ({count}): {}",
                 names.join(", ")
             )),
         };

@@ -122,7 +122,7 @@ impl<'h> Engine<'h> {
         arguments.extend([
             format!("--memory={memory}"),
             format!("--pids-limit={tasks}"),
-            format!("--shm-size={}", limits.memory.min(1 << 40)),
+            format!("--shm-size={}", memory.min(1 << 40)),
         ]);
         arguments.extend(["--".to_owned(), image.to_owned()]);
         Ok(arguments)

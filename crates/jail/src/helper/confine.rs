@@ -100,6 +100,14 @@ const LOAD: u16 = (libc::BPF_LD | libc::BPF_W | libc::BPF_ABS) as u16;
 const JUMP_IF_AT_LEAST: u16 = (libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K) as u16;
 pub(super) const RETURN: u16 = (libc::BPF_RET | libc::BPF_K) as u16;
 
+/// The case in which an argument compares so with `value`. Were that invalid, it would be every case.
+pub(super) fn when(argument: u8, op: SeccompCmpOp, value: u64) -> Vec<SeccompRule> {
+    Vec::from_iter(
+        SeccompCondition::new(argument, SeccompCmpArgLen::Qword, op, value)
+            .and_then(|one| SeccompRule::new(vec![one])),
+    )
+}
+
 pub(super) fn compile(
     calls: Calls,
     action: SeccompAction,

@@ -1,12 +1,9 @@
 //! The back ends `landlock` and `none`. The command is the helper's child, and orphans become so.
-#![expect(
-    clippy::disallowed_methods,
-    reason = "processes: the command's pulse and temporary folder"
-)]
+#![expect(clippy::disallowed_methods, reason = "processes: the command's pulse")]
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -41,14 +38,10 @@ pub(super) fn run(
         }
     })?;
 
-    if let Some(Fence { link: (link, target), .. }) = fence {
-        symlink(target, link)
-            .step(format_args!("create {}; set TMPDIR to a writable folder", link.display()))?;
-    }
     let outcome = supervise(plan, fence, socket);
     while kill_all() {}
     _ = pulse.write_all(b".").and_then(|()| pulse.set_modified(SystemTime::now()));
-    _ = fence.map(|fence| fs::remove_file(&fence.link.0));
+
     outcome
 }
 

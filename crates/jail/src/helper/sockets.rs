@@ -18,9 +18,9 @@ use nix::libc;
 use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, sockopt};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
-use seccompiler::{SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule};
+use seccompiler::SeccompCmpOp;
 
-use super::confine::Calls;
+use super::confine::{Calls, when};
 use super::listener::{Answer, Call};
 use super::sys;
 use crate::processes;
@@ -29,11 +29,6 @@ const MAX_ADDRESS_BYTES: usize = 128;
 const MAX_MESSAGES: u64 = 1024;
 
 pub(super) fn calls() -> Calls {
-    let when = |argument, op, value| {
-        let rule = SeccompCondition::new(argument, SeccompCmpArgLen::Qword, op, value)
-            .and_then(|one| SeccompRule::new(vec![one]));
-        Vec::from_iter(rule)
-    };
     let always = [libc::SYS_socket, libc::SYS_connect, libc::SYS_sendmsg, libc::SYS_sendmmsg]
         .map(|call| (call, Vec::new()));
     always.into_iter().chain([(libc::SYS_sendto, when(4, SeccompCmpOp::Ne, 0))]).collect()

@@ -11,8 +11,9 @@ use nix::errno::Errno;
 use nix::libc::{self, AT_FDCWD, AT_SYMLINK_NOFOLLOW};
 use nix::sys::signal::kill;
 use nix::unistd::{Pid, getpid};
+use seccompiler::SeccompCmpOp;
 
-use super::confine::Calls;
+use super::confine::{self, Calls};
 use super::fence::SHARED_MEMORY;
 use super::listener::{Answer, Call};
 use super::sockets::{self, Sockets};
@@ -78,8 +79,10 @@ const SIGNAL_CALLS: &[i64] = &[
 ];
 
 pub(super) fn calls() -> Calls {
+    let shields =
+        (libc::SYS_prctl, confine::when(0, SeccompCmpOp::Eq, libc::PR_SET_DUMPABLE as u64));
     let always = ATTRIBUTE_CALLS.iter().map(|(call, _)| call).chain(SIGNAL_CALLS);
-    always.map(|call| (*call, Vec::new())).chain(sockets::calls()).collect()
+    always.map(|call| (*call, Vec::new())).chain(sockets::calls()).chain([shields]).collect()
 }
 
 pub(super) struct Supervisor {
@@ -103,6 +106,8 @@ impl Supervisor {
                 }
             },
             None if SIGNAL_CALLS.contains(&call.number) => may_signal(call.int(0)),
+            // A process that shields its memory would have every later call refused.
+            None if call.number == libc::SYS_prctl => return Answer::Done(Ok(())),
             None => return self.sockets.answer(call),
         };
         if is_allowed { Answer::Proceed } else { Answer::Done(Err(Errno::EPERM)) }

@@ -102,7 +102,8 @@ fn root(Job { host, site, command, .. }: &Job<'_>) -> io::Result<(Root, Variable
         work: site.work.clone().into(),
         mounts: mounts.into_iter().map(|(path, mount)| (path.into(), mount)).collect(),
         masked: strings(site.masked.iter().chain([&site.state]).cloned().chain(host.secrets(site))),
-        shared_memory: command.limits.memory,
+        // The watchdog is to come first, since it says why.
+        shared_memory: command.limits.memory.saturating_mul(2),
         home_layer,
     };
     Ok((root, host.variables(command, &home, Path::new("/tmp"))))
@@ -116,13 +117,7 @@ fn fence(Job { host, site, command, .. }: &Job<'_>) -> io::Result<(Fence, Variab
     for (name, target) in toolchains.chain(lasting.iter().cloned()) {
         _ = site.link(name.as_ref(), &target);
     }
-    // A socket's path has at most 107 bytes, which the folder's real one all but uses up.
-    let tmp = host
-        .environment
-        .path("TMPDIR")
-        .unwrap_or_else(|| "/tmp".into())
-        .join(format!("toprope-{}", short_hash(&site.tmp)));
-    let mut own = host.variables(command, &site.home, &tmp);
+    let mut own = host.variables(command, &site.home, &site.tmp);
     let is_used = |folder: &PathBuf| readable.iter().any(|path| path.starts_with(folder));
     for (name, folder) in [
         ("CARGO_HOME", host.cargo_home()),
@@ -131,10 +126,15 @@ fn fence(Job { host, site, command, .. }: &Job<'_>) -> io::Result<(Fence, Variab
     ] {
         own.extend(folder.filter(is_used).map(|folder| variable(name, &folder)));
     }
-    own.push((
-        "JAVA_TOOL_OPTIONS".to_owned(),
-        format!("-XX:-UsePerfData \"-Djava.io.tmpdir={}\"", tmp.display()),
-    ));
+    // Java heeds neither HOME nor TMPDIR.
+    let maven =
+        host.in_home(".m2/repository").filter(is_used).map(|folder| ("maven.repo.local", folder));
+    let properties = [("user.home", site.home.clone()), ("java.io.tmpdir", site.tmp.clone())]
+        .into_iter()
+        .chain(maven);
+    let properties: String =
+        properties.map(|(name, path)| format!(" \"-D{name}={}\"", path.display())).collect();
+    own.push(("JAVA_TOOL_OPTIONS".to_owned(), format!("-XX:-UsePerfData{properties}")));
 
     let staged = site.folders.iter().map(|folder| folder.path.clone());
     let fence = Fence {
@@ -150,7 +150,6 @@ fn fence(Job { host, site, command, .. }: &Job<'_>) -> io::Result<(Fence, Variab
                 .chain([site.tmp.clone(), site.home.clone()])
                 .chain(lasting.into_iter().map(|(_, path)| path)),
         ),
-        link: (tmp.into(), site.tmp.clone().into()),
     };
     Ok((fence, own))
 }

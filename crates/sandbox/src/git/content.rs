@@ -27,8 +27,7 @@ const SUBMODULE: u32 = 0o160000;
 /// A mode and an object; `None` for a path that is absent.
 type Content = Option<(u32, Id)>;
 
-/// Takes index refreshes out of `changes`, marks lockfiles that git holds, and gives what
-/// [`toprope_types::ChangeSet::in_git`] is to.
+/// Takes index refreshes out of `changes`, and gives what [`toprope_types::ChangeSet::in_git`] is to.
 pub(crate) fn review(view: &View, upper: &Tree, changes: &mut Vec<Change>) -> Option<Vec<Change>> {
     let lower = &view.0.tree;
     let entries = |tree: &Tree, path: &RelPath| {
@@ -48,16 +47,13 @@ pub(crate) fn review(view: &View, upper: &Tree, changes: &mut Vec<Change>) -> Op
         .collect();
     changes.retain(|change| !refreshed.contains(&change.path));
     changes.sort_by(|a, b| a.path.cmp(&b.path));
-    for change in changes.iter_mut().filter(|change| change.class == PathClass::Lockfile) {
-        change.known_to_git = is_known(view, upper, change).unwrap_or(false);
-    }
 
     let in_git =
         changes.iter().filter(|change| change.class == PathClass::Git && change.after.is_some());
     let mut repositories: BTreeMap<RelPath, Vec<&Change>> = BTreeMap::new();
     for change in in_git {
         let git = match change.path.parent() {
-            Some(folder) if is_index(change) => Some(holder_of_objects(folder)),
+            Some(folder) if is_index(change) => Some(super::holder_of_objects(folder)),
             Some(folder) => folder
                 .parent()
                 .filter(|above| above.name() == "objects")
@@ -109,30 +105,12 @@ pub(crate) fn review(view: &View, upper: &Tree, changes: &mut Vec<Change>) -> Op
     Some(review.found.into_values().collect())
 }
 
-/// Whether git held the content that a change leaves or, for a deletion, holds the one that it removes.
-fn is_known(view: &View, upper: &Tree, change: &Change) -> Option<bool> {
-    let git = super::folder_of(&super::split(view, &change.path).0.absolute(view.root()))?;
-    let objects = Objects::open(&view.0.tree, upper, &holder_of_objects(view.locate(&git)?));
-    let tree = if change.after.is_some() { upper } else { &view.0.tree };
-    let bytes = tree.read(&change.path, objects::MAX_BYTES as u64).ok()?;
-    let id = objects::blob_id(objects.old.id_length, bytes.len() as u64, &bytes[..]).ok()?;
-    Some(objects.old.has(&id) || change.after.is_none() && objects.new.has(&id))
-}
-
 fn is_index(change: &Change) -> bool {
     let is_name_of_a_ref = || change.path.names().any(|name| name == "refs");
     change.class == PathClass::Git
         && change.path.name() == "index"
         && !change.is_folder()
         && !is_name_of_a_ref()
-}
-
-/// A linked worktree keeps its objects with the main one's.
-fn holder_of_objects(git: RelPath) -> RelPath {
-    git.parent()
-        .filter(|above| above.name() == "worktrees")
-        .and_then(|above| above.parent())
-        .unwrap_or(git)
 }
 
 struct Repository {

@@ -52,6 +52,10 @@ pub(super) fn new_file(
                 return Err(io::Error::other("its copy in the undo record is damaged"));
             }
             let old = dir.symlink_metadata(names.get(path).ok_or(ErrorKind::NotFound)?)?;
+            // With a new time the index would vouch for files that changed in the second it was written.
+            if change.class == PathClass::Git {
+                file.set_modified(old.modified()?.into_std())?;
+            }
             disk::adopt(&file, after.mode, (old.uid(), old.gid()))?;
             file
         }

@@ -8,7 +8,7 @@ use cap_std::fs::Dir;
 use toprope_types::RelPath;
 
 use crate::disk;
-use crate::stamp::{Kind, Stamp};
+use crate::stamp::Stamp;
 use crate::tree::Tree;
 
 const MAX_PATHS: usize = 5_000_000;
@@ -21,14 +21,14 @@ pub(super) struct Difference<'l> {
     pub(super) after: Option<&'l Stamp>,
 }
 
-/// Does not enter `shut`, nor a folder that cannot be read. With `reclaim`, the owner first gets
-/// back the access that a command may have taken away; the stamps are from before that.
-pub(super) fn list(tree: &Tree, shut: &[RelPath], reclaim: bool) -> io::Result<Listing> {
+/// Does not enter `shut`, nor a folder that cannot be read. The owner is first given the bits of
+/// `reclaim` where they are missing, of which a file needs only reading; the stamps are from before that.
+pub(super) fn list(tree: &Tree, shut: &[RelPath], reclaim: u32) -> io::Result<Listing> {
     let mut found = Vec::new();
     for (top, dir) in tree.tops() {
         let stamp = Stamp::of(&dir.dir_metadata()?);
-        if reclaim && stamp.mode & 0o700 != 0o700 {
-            _ = disk::set_own_mode(dir, stamp.mode | 0o700);
+        if stamp.lacks(reclaim) != 0 {
+            _ = disk::set_own_mode(dir, stamp.mode | reclaim);
         }
         found.push((top.clone(), stamp));
         Lister { shut, reclaim, found: &mut found }.folder(dir, &top, 0)?;
@@ -38,7 +38,7 @@ pub(super) fn list(tree: &Tree, shut: &[RelPath], reclaim: bool) -> io::Result<L
 
 struct Lister<'a> {
     shut: &'a [RelPath],
-    reclaim: bool,
+    reclaim: u32,
     found: &'a mut Vec<(RelPath, Stamp)>,
 }
 
@@ -54,13 +54,8 @@ impl Lister<'_> {
                 continue;
             };
             let stamp = Stamp::of(&metadata);
-            let needed = match stamp.kind {
-                Kind::Folder => 0o700,
-                Kind::File => 0o400,
-                _ => 0,
-            };
-            if self.reclaim && stamp.mode & needed != needed {
-                _ = disk::set_mode(dir, &name, stamp.mode | needed);
+            if let lacking @ 1.. = stamp.lacks(self.reclaim) {
+                _ = disk::set_mode(dir, &name, stamp.mode | lacking);
             }
             self.found.push((path.clone(), stamp));
             if stamp.is_folder()
