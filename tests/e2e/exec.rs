@@ -63,6 +63,8 @@ fn a_dry_run_prints_the_diff_and_drops_it() {
     let run = Run::alone(&mut project.toprope("exec", &["--dry-run", "sh", "clean.sh"]));
     assert_has(&run.stdout, &["--- a/a\n+++ /dev/null\n@@ -1 +0,0 @@\n-1\n"]);
     assert_has(&run.stderr, &["deletes or empties 3 files"]);
+    let reset = project.exec(&["--dry-run"], "git init -q; git add a; git clean -fq");
+    assert_has(text(&reset.report["diff"]), &["--- a/clean.sh"]);
     let blocked = project.exec(&["--dry-run", "--auto", "--protect", "a"], "echo 2 > a");
     assert_has(text(&blocked.report["diff"]), &["+2"]);
     assert_eq!(

@@ -138,3 +138,14 @@ fn a_new_file_has_the_bytes_that_the_patch_gives_it() {
     );
     assert_eq!(project.read("run.bat"), "\u{feff}echo\r\nexit\r\n");
 }
+
+#[test]
+fn a_file_too_large_to_edit_can_be_moved_but_not_edited_on_the_way() {
+    let project = Project::new(&[("a", &format!("top\n{}", "x\n".repeat(600_000)))]);
+    let moving = |hunk| {
+        patch(&format!("*** Begin Patch\n*** Update File: a\n*** Move to: b\n{hunk}*** End Patch"))
+    };
+    let run = project.run(AUTO, [read("a"), moving("@@\n-top\n+new\n"), moving("")]);
+    assert_eq!(run.refusals(), ["resource_limit/file_size"]);
+    assert_eq!(run.changes(), ["deleted a", "added b"]);
+}

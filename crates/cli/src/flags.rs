@@ -26,12 +26,14 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Work on one task; the answer goes to stdout and progress to stderr
     #[command(
-        after_help = "Each flag is also a key of toprope.toml.\n\nExample:\n  toprope run --auto --verify 'cargo test' 'Fix the failing test'"
+        after_help = "Each flag is also a key of toprope.toml.\n\nExample:\n  toprope run --auto \
+            --verify 'cargo test' 'Fix the failing test'"
     )]
     Run(Box<RunFlags>),
     /// Run one command as a transaction, with no model
     #[command(
-        after_help = "Examples:\n  toprope exec --dry-run -- ./cleanup.sh\n  toprope exec -- 'cargo fmt && cargo test'"
+        after_help = "Examples:\n  toprope exec --dry-run -- ./cleanup.sh\n  toprope exec -- 'cargo \
+            fmt && cargo test'"
     )]
     Exec(Box<ExecFlags>),
     /// Take back what a run changed; later edits are left alone

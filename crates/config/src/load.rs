@@ -92,7 +92,10 @@ impl Config {
         let names: Vec<_> = skipped.iter().map(|name| format!("`{name}`")).collect();
         let warning = (!names.is_empty()).then(|| {
             let names = excerpt(&names.join(", "), 1000).into_owned();
-            format!("This folder is not trusted, so its {WORKSPACE_FILE} can only tighten. Skipped: {names}. Pass --trust to apply all of it.")
+            format!(
+                "This folder is not trusted, so its {WORKSPACE_FILE} can only tighten. \
+                Skipped: {names}. Pass --trust to apply all of it."
+            )
         });
         Ok(Self {
             settings,

@@ -92,7 +92,13 @@ groups! {
         #[arg(long)]
         pub coding: bool,
         /// The most tokens of files in the first prompt.
-        #[arg(long, value_name = "N", help = help("The most tokens of files in the first prompt", Limits::default().context_tokens))]
+        #[arg(
+            long, value_name = "N",
+            help = help(
+                "The most tokens of files in the first prompt",
+                Limits::default().context_tokens,
+            ),
+        )]
         pub context_tokens: Option<u64>,
     }
 
@@ -188,19 +194,31 @@ groups! {
     /// The bounds of a run.
     pub struct RunLimitSettings {
         /// Replies of the model.
-        #[arg(long, visible_alias = "max-turns", value_name = "N", help = help("Replies of the model", Limits::default().steps))]
+        #[arg(
+            long, visible_alias = "max-turns", value_name = "N",
+            help = help("Replies of the model", Limits::default().steps),
+        )]
         pub max_steps: Option<u64>,
         /// Tool calls.
         #[arg(long, value_name = "N", help = help("Tool calls", Limits::default().tool_calls))]
         pub max_tool_calls: Option<u64>,
         /// Requests to the model.
-        #[arg(long, value_name = "N", help = help("Requests to the model, retries included", Limits::default().requests))]
+        #[arg(
+            long, value_name = "N",
+            help = help("Requests to the model, retries included", Limits::default().requests),
+        )]
         pub max_requests: Option<u64>,
         /// Input and output tokens.
-        #[arg(long, value_name = "N", help = help("Input and output tokens", Limits::default().tokens))]
+        #[arg(
+            long, value_name = "N",
+            help = help("Input and output tokens", Limits::default().tokens),
+        )]
         pub budget_tokens: Option<u64>,
         /// Wall time.
-        #[arg(long, value_name = "TIME", help = help("The whole run", Time(Limits::default().time)))]
+        #[arg(
+            long, value_name = "TIME",
+            help = help("The whole run", Time(Limits::default().time)),
+        )]
         pub timeout: Option<Time>,
     }
 
@@ -208,32 +226,65 @@ groups! {
     #[command(next_help_heading = "Limits of each command")]
     pub struct CommandLimitSettings {
         /// Wall time.
-        #[arg(long, value_name = "TIME", help = help("Wall time", Time(CommandLimits::default().time)))]
+        #[arg(
+            long, value_name = "TIME",
+            help = help("Wall time", Time(CommandLimits::default().time)),
+        )]
         pub command_timeout: Option<Time>,
         /// CPU time.
-        #[arg(long, value_name = "TIME", help = help("CPU time, on all cores together", Time(CommandLimits::default().cpu_time)))]
+        #[arg(
+            long, value_name = "TIME",
+            help = help("CPU time, on all cores together", Time(CommandLimits::default().cpu_time)),
+        )]
         pub max_cpu_time: Option<Time>,
         /// Memory.
-        #[arg(long, value_name = "SIZE", help = help("Memory", Size(CommandLimits::default().memory)))]
+        #[arg(
+            long, value_name = "SIZE",
+            help = help("Memory", Size(CommandLimits::default().memory)),
+        )]
         pub max_memory: Option<Size>,
         /// Processes at once.
-        #[arg(long, value_name = "N", help = help("Processes at once", CommandLimits::default().processes))]
+        #[arg(
+            long, value_name = "N",
+            help = help("Processes at once", CommandLimits::default().processes),
+        )]
         pub max_processes: Option<u64>,
         /// Bytes written.
-        #[arg(long, value_name = "SIZE", help = help("Bytes written", Size(CommandLimits::default().staged_bytes)))]
+        #[arg(
+            long, value_name = "SIZE",
+            help = help("Bytes written", Size(CommandLimits::default().staged_bytes)),
+        )]
         pub max_staged_bytes: Option<Size>,
         /// Files changed.
-        #[arg(long, value_name = "N", help = help("Files changed, other than build output and dependencies", CommandLimits::default().changed_files))]
+        #[arg(
+            long, value_name = "N",
+            help = help(
+                "Files changed, other than build output and dependencies",
+                CommandLimits::default().changed_files,
+            ),
+        )]
         pub max_changed_files: Option<u64>,
     }
 
     /// What is kept for undo.
     pub struct UndoSettings {
         /// The oldest record.
-        #[arg(long, value_name = "TIME", help = help("Prune those that are older", format!("{}d", Limits::default().undo_age.as_secs() / 86400)))]
+        #[arg(
+            long, value_name = "TIME",
+            help = help(
+                "Prune those that are older",
+                format!("{}d", Limits::default().undo_age.as_secs() / 86400),
+            ),
+        )]
         pub undo_max_age: Option<Time>,
         /// The size of all records.
-        #[arg(long, value_name = "SIZE", help = help("Prune the oldest while a workspace has more", Size(Limits::default().undo_bytes)))]
+        #[arg(
+            long, value_name = "SIZE",
+            help = help(
+                "Prune the oldest while a workspace has more",
+                Size(Limits::default().undo_bytes),
+            ),
+        )]
         pub undo_max_size: Option<Size>,
     }
 }

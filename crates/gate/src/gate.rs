@@ -11,7 +11,7 @@ use toprope_tools::{
 };
 use toprope_types::{
     Base, Capability, ChangeSet, Digest, Event, Events, PathClass, Pending, RelPath, ToolCall,
-    ToolSpec,
+    ToolSpec, Verdict,
 };
 use toprope_validate::{Judgement, Origin, Policy};
 use tracing::Instrument;
@@ -205,6 +205,9 @@ impl Gate {
         }
         let writes = intent.writes.iter().map(|path| (path, self.view().class(path)));
         let judgement = self.policy.inspect(intent.command.as_deref(), writes);
+        if self.is_dry && judgement.verdict() == Verdict::Ask && intent.capabilities.is_empty() {
+            return Ok(());
+        }
         let describe = || self.pending(call, intent, Digest::of(call.arguments.as_bytes()));
         self.approvals.clear(&judgement, &intent.capabilities, describe, &self.events, cancel).await
     }

@@ -16,7 +16,8 @@ const CARRIED: &[&str] =
     &["user.name", "user.email", "init.defaultbranch", "core.autocrlf", "core.eol", "pull.rebase"];
 
 /// Upkeep in the background would be killed midway, and other worktrees look deleted from inside.
-const FIXED: &str = "[safe]\ndirectory = *\n[gc]\nauto = 0\nworktreePruneExpire = never\n[maintenance]\nauto = false\n";
+const FIXED: &str = "[safe]\ndirectory = *\n[gc]\nauto = 0\nworktreePruneExpire = never\n[maintenance]\nauto \
+    = false\n";
 
 /// A copy has other inodes than those that the index remembers.
 const FOR_A_COPY: &str = "[core]\ncheckStat = minimal\ntrustctime = false\n";

@@ -69,7 +69,8 @@ pub enum Error {
     Unavailable(Vec<(Backend, String)>),
     /// The back end `none` was asked for, and not allowed.
     #[error(
-        "--sandbox none runs commands with no isolation. Pass --allow-unsandboxed-shell if you mean that."
+        "--sandbox none runs commands with no isolation. Pass --allow-unsandboxed-shell \
+         if you mean that."
     )]
     NotAllowed,
     /// The sandbox failed while the command ran.
@@ -303,10 +304,17 @@ impl Choice {
         }
         self.candidates.truncate(1);
         if let Some((first, cause)) = self.failures.first() {
-            self.notices.push(format!("The sandbox is {backend}, as {first} does not work here: {cause}. See `toprope doctor`."));
+            self.notices.push(format!(
+                "The sandbox is {backend}, as {first} does not work here: {cause}. See \
+                `toprope doctor`."
+            ));
         }
         if backend == Backend::None {
-            self.notices.push("Commands run with no isolation. What they do outside the workspace is not judged and cannot be undone.".to_owned());
+            self.notices.push(
+                "Commands run with no isolation. What they do outside the workspace is not \
+                judged and cannot be undone."
+                    .to_owned(),
+            );
         }
         if site.staging == Staging::InPlace && !site.masked.is_empty() {
             let names = hints::names(site, site.masked.iter());

@@ -65,14 +65,13 @@ impl Census {
                 let is_worth_it = self.refreshes > 2 && self.folders.len() >= WORTH_WATCHING;
                 self.watch =
                     is_worth_it.then(|| Watch::start(view.root(), self.folders.keys())).flatten();
-                let tops = view.0.tree.tops().map(|(top, _)| top);
-                let changed = self
-                    .folders
-                    .keys()
-                    .cloned()
-                    .chain(tops.filter(|top| !self.folders.contains_key(top)));
-                let changed: Vec<_> =
-                    changed.filter(|folder| self.has_changed(view, folder)).collect();
+                let new = view
+                    .0
+                    .tree
+                    .tops()
+                    .map(|(top, _)| top)
+                    .filter(|top| !self.folders.contains_key(top));
+                let changed: Vec<_> = new.chain(self.restamped(view)).collect();
                 changed.iter().for_each(|folder| self.list(view, folder));
             }
         }
@@ -99,10 +98,29 @@ impl Census {
         })
     }
 
-    fn has_changed(&self, view: &View, folder: &RelPath) -> bool {
-        let Some(Some(known)) = self.folders.get(folder) else { return true };
-        let path = if folder.is_root() { ".".as_ref() } else { folder.as_path() };
-        !view.0.tree.top(folder).is_ok_and(|top| known.is_at(top, path))
+    /// The folders whose stamps have changed. In a large workspace a second thread takes half.
+    fn restamped(&self, view: &View) -> Vec<RelPath> {
+        let half = |skipped: usize, count: usize| -> Vec<_> {
+            let folders = self.folders.iter().skip(skipped).take(count);
+            folders
+                .filter(|(folder, known)| has_changed(view, folder, known.as_ref()))
+                .map(|(folder, _)| folder.clone())
+                .collect()
+        };
+        let middle = self.folders.len() / 2;
+        std::thread::scope(|scope| {
+            let second = (middle >= WORTH_WATCHING).then(|| {
+                std::thread::Builder::new().spawn_scoped(scope, || half(middle, usize::MAX))
+            });
+            let first = half(0, middle);
+            [
+                first,
+                second
+                    .and_then(|thread| thread.ok()?.join().ok())
+                    .unwrap_or_else(|| half(middle, usize::MAX)),
+            ]
+            .concat()
+        })
     }
 
     fn list(&mut self, view: &View, folder: &RelPath) {
@@ -141,7 +159,7 @@ impl Census {
             .filter(|path| path.as_path().iter().count() == depth && !inner.contains(path));
         gone.cloned().collect::<Vec<_>>().iter().for_each(|path| self.forget(path));
         for path in inner.iter().filter(|_| depth < disk::MAX_DEPTH) {
-            if self.has_changed(view, path) {
+            if has_changed(view, path, self.folders.get(path).and_then(Option::as_ref)) {
                 self.list(view, path);
             }
         }
@@ -161,6 +179,11 @@ fn below<'m, T>(
 ) -> impl Iterator<Item = &'m RelPath> {
     let after = map.range((Bound::Excluded(folder), Bound::Unbounded));
     after.map(|(path, _)| path).take_while(|path| path.is_within(folder))
+}
+
+fn has_changed(view: &View, folder: &RelPath, known: Option<&Stamp>) -> bool {
+    let path = if folder.is_root() { ".".as_ref() } else { folder.as_path() };
+    known.zip(view.0.tree.top(folder).ok()).is_none_or(|(known, top)| !known.is_at(top, path))
 }
 
 fn may_hold_hidden(view: &View, folder: &RelPath) -> bool {

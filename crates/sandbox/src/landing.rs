@@ -191,7 +191,8 @@ pub(crate) fn recover(view: &View, state: &Locked) -> Result<(), Error> {
             Some(journal) if !restore(view, &record, &journal)? => {
                 let kept = Path::new(UNDO).join(format!("{}.interrupted", journal.id));
                 view.0.state.notify(format!(
-                    "An interrupted change was rolled back, but for the files that were edited since. Their former contents are in {}.",
+                    "An interrupted change was rolled back, but for the files that were \
+                     edited since. Their former contents are in {}.",
                     view.0.state.path().join(&kept).display()
                 ));
                 disk::ensure_folder(&state.dir, UNDO)?;

@@ -146,7 +146,8 @@ impl Mirror {
                         && purpose == Purpose::Snapshot
                         && how == How::Copy =>
                 {
-                    let problem = "cannot be read, so it could not be put back. Make it readable, or move it out of the workspace";
+                    let problem = "cannot be read, so it could not be put back. Make it readable, or \
+                        move it out of the workspace";
                     return Err(io::Error::other(format!("{path} {problem}")));
                 }
                 Err(error)

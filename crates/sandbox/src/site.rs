@@ -144,7 +144,8 @@ impl Source {
                 state.slot("copies").and_then(copy).doing("copy", root)?
             }
             Staging::InPlace if view.locate(state.path()).is_some() => {
-                let problem = "holds toprope's state, which a command could destroy. Set XDG_STATE_HOME to a folder outside it.";
+                let problem = "holds toprope's state, which a command could destroy. Set \
+                    XDG_STATE_HOME to a folder outside it.";
                 return Err(Error::unusable(root, problem));
             }
             Staging::InPlace => {

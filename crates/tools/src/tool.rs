@@ -83,7 +83,8 @@ impl Intent {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         };
         if !names.iter().all(is_name) {
-            let message = "`env` takes only the names of the host's variables, such as [\"CI\"]. It sets none.";
+            let message = "`env` takes only the names of the host's variables, such as [\"CI\"]. It \
+                sets none.";
             return Err(Error::refused(Reason::InvalidArguments, "schema", message));
         }
         self.capabilities.extend((!names.is_empty()).then_some(Capability::EnvRead));

@@ -180,7 +180,10 @@ mod tests {
 
     #[test]
     fn common_values_are_hidden_only_in_their_line() {
-        let file = "DEBUG=true\nPORT=3000\nMODE=development\nAPI=http://localhost:3000\nUSE_AUTH=false\nDB_PASSWORD=postgres\nMAX_TOKENS=4096\nCACHE_KEY_PREFIX=cached\nAPP_NAME=my-project\nKEYBOARD=dvorak\napi_key = settings.get()\n# Note: see README.md\n";
+        let file = "DEBUG=true\nPORT=3000\nMODE=development\nAPI=http://localhost:3000\n\
+            USE_AUTH=false\nDB_PASSWORD=postgres\nMAX_TOKENS=4096\nCACHE_KEY_PREFIX=cached\n\
+            APP_NAME=my-project\nKEYBOARD=dvorak\napi_key = settings.get()\n# Note: see \
+            README.md\n";
         let mut secrets = Secrets::default();
         secrets.add_values(file);
         secrets.add_environment(&Environment::from_iter([

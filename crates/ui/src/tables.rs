@@ -15,7 +15,8 @@ pub fn diagnosis(diagnosis: &Diagnosis) -> String {
     match diagnosis.sandbox {
         Some(backend) => format!("{text}\nCommands run in the sandbox {backend}."),
         None => format!(
-            "{text}\nCommands cannot run. Mend one of these, or accept no isolation with --allow-unsandboxed-shell."
+            "{text}\nCommands cannot run. Mend one of these, or accept no isolation with \
+             --allow-unsandboxed-shell."
         ),
     }
 }

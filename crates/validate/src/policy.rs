@@ -213,7 +213,8 @@ impl Policy {
         origin: &Origin,
     ) -> Vec<Finding> {
         let Some(in_git) = changes.in_git() else {
-            let message = "What this puts into git's index or its commits cannot be read. Use plain `git add` and `git commit`.";
+            let message = "What this puts into git's index or its commits cannot be read. Use plain \
+                `git add` and `git commit`.";
             return vec![Finding::new("git_content", Verdict::Ask, Reason::Policy, message)];
         };
         let check = |change: &Change| {

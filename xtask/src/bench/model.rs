@@ -14,7 +14,10 @@ impl Model {
     pub(super) fn start(calls: &[(&str, Value)]) -> io::Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let url = format!("http://{}/v1", listener.local_addr()?);
-        let call = |(index, (name, arguments)): (usize, &(&str, Value))| json!({"index": index, "id": format!("call{index}"), "function": {"name": name, "arguments": arguments.to_string()}});
+        let call = |(index, (name, arguments)): (usize, &(&str, Value))| {
+            let function = json!({"name": name, "arguments": arguments.to_string()});
+            json!({"index": index, "id": format!("call{index}"), "function": function})
+        };
         let calls = json!({"tool_calls": calls.iter().enumerate().map(call).collect::<Vec<_>>()});
         std::thread::spawn(move || {
             listener.incoming().flatten().for_each(|stream| _ = answer(stream, &calls))
@@ -42,6 +45,7 @@ fn answer(mut stream: TcpStream, calls: &Value) -> io::Result<()> {
     let chunk = json!({"choices": [{"delta": delta, "finish_reason": "stop"}]});
     write!(
         stream,
-        "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\ndata: {chunk}\n\ndata: [DONE]\n\n"
+        "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n\
+         data: {chunk}\n\ndata: [DONE]\n\n"
     )
 }

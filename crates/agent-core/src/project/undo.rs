@@ -68,7 +68,8 @@ impl Project {
             }
             (0, _) => Stop::new(Status::Ok, format!("run {run} is taken back")),
             (count, _) => Stop::error(format!(
-                "run {run} goes back only in part. These are left as they are, for the sake of later changes ({count}): {}",
+                "run {run} goes back only in part. These are left as they are, for the \
+                 sake of later changes ({count}): {}",
                 names.join(", ")
             )),
         };

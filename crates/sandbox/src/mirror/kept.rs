@@ -46,7 +46,8 @@ impl Drop for Kept {
     fn drop(&mut self) {
         if self.is_needed.load(Relaxed) {
             self.state.notify(format!(
-                "A command's changes were rolled back. If you edited or committed a file while it ran, your version is in {}.",
+                "A command's changes were rolled back. If you edited or committed a file \
+                 while it ran, your version is in {}.",
                 self.state.path().join(ROLLED_BACK).join(&self.name).display()
             ));
         } else if let Ok(all) = self.state.open().and_then(|state| state.open_dir(ROLLED_BACK)) {

@@ -65,7 +65,8 @@ impl Drop for Snapshot {
     fn drop(&mut self) {
         if let Err(error) = recover(&self.view, &self.locked) {
             self.view.0.state.notify(format!(
-                "A command's changes could not be rolled back ({error}). The next toprope command here tries again."
+                "A command's changes could not be rolled back ({error}). The next \
+                 toprope command here tries again."
             ));
             return;
         }

@@ -35,7 +35,8 @@ impl ShellExec {
     pub fn new(commands: Commands, rules: &CommandRules) -> Self {
         let allowed: Vec<_> = rules.allowed.iter().map(String::as_str).collect();
         let description = format!(
-            "Run a program in the workspace root, with no shell, network or input. argv[0] is one of: {}.",
+            "Run a program in the workspace root, with no shell, network or input. \
+             argv[0] is one of: {}.",
             allowed.join(", ")
         );
         Self { commands, description }

@@ -24,7 +24,10 @@ pub(crate) struct Document {
 impl Document {
     /// Opens a file for an edit in place.
     pub(crate) fn open(context: &mut Context<'_>, path: &RelPath) -> Result<Self, Error> {
-        let size = context.stage.view().size(path).unwrap_or(0);
+        let size = match context.stage.has_changed(path) {
+            true => context.stage.read(path)?.map_or(0, |staged| staged.len() as u64),
+            false => context.stage.view().size(path).unwrap_or(0),
+        };
         if size > MAX_EDIT_BYTES as u64 {
             let message = format!(
                 "{path} is {size} bytes, over the limit of 1 MB for an edit. Use a command on it."
