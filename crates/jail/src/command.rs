@@ -104,6 +104,7 @@ impl Command {
         }
     }
 
+    #[cfg(target_os = "linux")]
     pub(crate) fn argv(&self) -> Vec<String> {
         match &self.program {
             Program::Script(script) => {
