@@ -221,13 +221,18 @@ fn a_version_managers_shim_is_found_and_its_cache_is_layered() {
             ("../home/.m2/settings.xml", "canary"),
             ("cat", "#!/bin/sh\necho planted"),
         ]);
-        project.sh("chmod +x cat ../home/.manager/shims/ls");
+        project.sh("chmod +x cat; cd ../home; mkdir -p src/tool; echo 'echo linked' > src/tool/run; touch src/tool/notes
+                    chmod +x src/tool/run .manager/shims/ls; ln -s ../../src/tool/run .manager/shims/tool");
         let path = format!(".:{}/home/.manager/shims:/usr/bin:/bin", project.top.path().display());
         let exec =
             |script| Run::alone(project.toprope("exec", &["--json", script]).env("PATH", &path));
         assert_eq!(
             exec("ls; mkdir -p ~/.m2/repository; echo fetched >> ~/.m2/repository/a").output(),
             "shim\n"
+        );
+        assert_eq!(
+            exec("tool; cat ../home/src/tool/notes 2> /dev/null && echo seen").output(),
+            "linked\n"
         );
         let layered = if sandbox == Sandbox::Namespace { "host\nfetched\n" } else { "fetched\n" };
         assert_eq!(

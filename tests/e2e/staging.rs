@@ -198,7 +198,9 @@ fn in_place_what_cannot_be_read_and_toprope_s_own_log_survive() {
     project.sh("chmod 0 shut k; chmod 200 w");
     for script in ["true", "rm -f k; echo bad > w; echo said"] {
         let log = fs::File::create(project.root.join("log")).unwrap();
-        assert_eq!(Run::alone(project.toprope("exec", &["--dry-run", script]).stdout(log)).code, 0);
+        let run = Run::alone(project.toprope("exec", &["--dry-run", script]).stdout(log));
+        // Only root can show the diff of a file that has no read permission.
+        assert_eq!(run.code, i32::from(script != "true" && !is_root()), "{}", run.stderr);
         assert_eq!(project.sh("stat -c %a shut k w"), "0\n0\n200\n");
     }
     assert_eq!(project.sh("chmod 700 shut k w; cat shut/a k w; head -1 log"), "123said\n");
@@ -231,4 +233,19 @@ fn runs_at_once_never_interleave() {
         }
         assert_eq!(project.sh("cat f* | uniq -c | wc -l; ls f* | wc -l"), "1\n30\n");
     }
+}
+
+#[test]
+fn a_file_lands_with_its_time_and_no_mark_of_the_overlay_from_any_file_system() {
+    let (project, elsewhere) =
+        (Project::new(&[("a", "")]), tempfile::tempdir_in("/dev/shm").unwrap());
+    for state in [project.top.path(), elsewhere.path()] {
+        let mut exec = project.toprope("exec", &["--auto", "echo >> a; touch -d @1000000000 a"]);
+        assert_eq!(Run::alone(exec.env("XDG_STATE_HOME", state)).code, 0);
+        let (path, mut names) = (project.root.join("a"), [0; 1024]);
+        rustix::fs::listxattr(&path, &mut names).unwrap();
+        assert!(!String::from_utf8_lossy(&names).contains("overlay"));
+        assert_eq!(fs::metadata(path).unwrap().mtime(), 1_000_000_000);
+    }
+    assert_eq!(project.read("a"), "\n\n");
 }

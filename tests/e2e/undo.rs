@@ -166,8 +166,8 @@ fn records_are_pruned_by_age_and_size() {
         [rewrite(&["--undo-max-size", "250K"]), rewrite(&["--undo-max-size", "1K"])],
         [2, 1]
     );
-    project.sh("cd ../home/.local/state/toprope/workspaces; touch -d '31 days ago' */undo/*; mkdir gone; touch -d '31 days ago' gone/lock");
-    assert_eq!(rewrite(&[]), 1);
+    project.sh("cd ../home/.local/state/toprope/workspaces; mkdir $(echo */caches)/1; touch -d '31 days ago' */undo/* */caches/*; mkdir gone; touch -d '31 days ago' gone/lock");
+    assert_eq!((rewrite(&[]), project.state("caches").len()), (1, 1));
     assert!(!project.has("../home/.local/state/toprope/workspaces/gone"));
     project.undo(&[]).assert_ended(0, "ok");
 }

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -162,7 +163,14 @@ impl Host {
     /// What a command may read, none inside another.
     pub(crate) fn read_only(&self, site: &Site) -> Vec<PathBuf> {
         let toolchains = self.toolchains.get_or_init(|| {
-            let on_path = self.search_path().map(|entry| installation_of(entry.into()));
+            let is_in_home =
+                |entry: &&Path| self.environment.home().is_some_and(|home| entry.starts_with(home));
+            let linked =
+                self.search_path().map(Path::new).filter(is_in_home).flat_map(linked_programs);
+            let on_path = self
+                .search_path()
+                .flat_map(|entry| [entry.into(), installation_of(entry.into())])
+                .chain(linked);
             let named = TOOLCHAIN_VARIABLES.iter().filter_map(|name| self.environment.path(name));
             let cargo = self
                 .cargo_home()
@@ -312,6 +320,26 @@ pub(crate) fn lasting_folders(site: &Site, kind: &str) -> io::Result<Vec<(&'stat
 pub(crate) fn read_text(path: &Path) -> Option<String> {
     path.metadata().ok().filter(|found| found.is_file() && found.len() <= 1 << 20)?;
     Text::decode(&std::fs::read(path).ok()?).map(Text::into_string)
+}
+
+/// The programs elsewhere that the symlinks in a `PATH` entry name. Nothing beside them is shown.
+fn linked_programs(entry: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_program = |path: &PathBuf| {
+        path.metadata().is_ok_and(|found| found.is_file() && found.mode() & 0o111 != 0)
+    };
+    let links = entry
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|one| one.file_type().is_ok_and(|kind| kind.is_symlink()));
+    let targets = links
+        .filter_map(|link| link.path().read_link().ok())
+        .filter(|target| target.components().nth(1).is_some());
+    let whole = move |target: PathBuf| {
+        Some(entry.join(target.parent()?).canonicalize().ok()?.join(target.file_name()?))
+    };
+    targets.filter_map(whole).filter(is_program)
 }
 
 /// The folder that the programs in a `PATH` entry need: a version manager's or an environment's

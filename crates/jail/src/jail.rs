@@ -1,6 +1,5 @@
-//! Chooses a back end, and runs commands in it.
+//! Runs commands in the first back end that works.
 
-use std::collections::VecDeque;
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -9,10 +8,11 @@ use tokio_util::sync::CancellationToken;
 use toprope_sandbox::{Error as StageError, Site, Stage, Staging};
 use toprope_types::{Backend, Environment};
 
+use crate::choice::Choice;
 use crate::container::Containers;
 use crate::host::Host;
 use crate::output::Output;
-use crate::{Command, End, Finished, git, hints};
+use crate::{Command, Finished, git, hints};
 
 /// Runs commands. Clones share the choice of back end, and the container.
 #[derive(Clone, Debug)]
@@ -44,17 +44,6 @@ pub struct Settings {
 impl Settings {
     /// The default image.
     pub const IMAGE: &str = "debian:stable-slim";
-}
-
-#[derive(Debug)]
-struct Choice {
-    /// The first is in use. Once a command has run there is no other.
-    candidates: VecDeque<Backend>,
-    /// Why each earlier one was passed over.
-    failures: Vec<(Backend, String)>,
-    has_run: bool,
-    copies: bool,
-    notices: Vec<String>,
 }
 
 /// Why a command did not run.
@@ -114,21 +103,7 @@ fn list(failures: &[(Backend, String)]) -> String {
 impl Jail {
     /// A jail that shows commands the toolchains which `host` names, and none of its other variables.
     pub fn new(host: &Environment, settings: Settings) -> Self {
-        let isolating = [Backend::Namespace, Backend::Landlock, Backend::Container];
-        let mut candidates: VecDeque<_> = match settings.backend {
-            Backend::Auto => isolating.into_iter().chain([Backend::None]).collect(),
-            one => [one].into(),
-        };
-        candidates.retain(|backend| *backend != Backend::None || settings.allow_unsandboxed);
-        let (failures, notices) = Default::default();
-        let choice = Choice {
-            candidates,
-            failures,
-            has_run: false,
-            copies: settings.copy_workspace,
-            notices,
-        }
-        .into();
+        let choice = Choice::new(&settings).into();
         Self(Arc::new(Inner {
             host: Host::new(host),
             containers: Containers::new(settings),
@@ -138,13 +113,12 @@ impl Jail {
 
     /// The back end that commands run in; `None` until one has.
     pub fn backend(&self) -> Option<Backend> {
-        let choice = self.choice();
-        choice.candidates.front().copied().filter(|_| choice.has_run)
+        self.choice().settled()
     }
 
     /// Whether a command could still run in `backend`.
     pub fn may_use(&self, backend: Backend) -> bool {
-        self.choice().candidates.contains(&backend)
+        self.choice().may_use(backend)
     }
 
     /// What to do where a back end does not start.
@@ -166,7 +140,7 @@ impl Jail {
 
     /// What the user should know about the back end, and has not been told.
     pub fn take_notices(&self) -> Vec<String> {
-        std::mem::take(&mut self.choice().notices)
+        self.choice().take_notices()
     }
 
     fn choice(&self) -> MutexGuard<'_, Choice> {
@@ -260,67 +234,6 @@ async fn site(
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
             site => return site,
-        }
-    }
-}
-
-impl Choice {
-    fn next(&self) -> Result<(Backend, Staging), Error> {
-        match self.candidates.front().copied() {
-            None if self.failures.is_empty() => Err(Error::NotAllowed),
-            None => Err(Error::Unavailable(self.failures.clone())),
-            Some(Backend::Namespace) if !self.copies => Ok((Backend::Namespace, Staging::Overlay)),
-            Some(backend @ (Backend::Namespace | Backend::Container)) => {
-                Ok((backend, Staging::Copy))
-            }
-            Some(backend) => Ok((backend, Staging::InPlace)),
-        }
-    }
-
-    fn pass_over(&mut self, backend: Backend, cause: String) -> Result<(), Error> {
-        if self.has_run {
-            return Err(Error::Broken(io::Error::other(cause)));
-        }
-        self.candidates.retain(|other| *other != backend);
-        self.failures.push((backend, cause));
-        Ok(())
-    }
-
-    fn start_copying(&mut self, cause: &str) {
-        self.copies = true;
-        self.notices
-            .push(format!("Commands work on a copy of the workspace, which is slower: {cause}."));
-    }
-
-    fn settle(&mut self, backend: Backend, site: &Site, finished: &Finished) {
-        if site.staging == Staging::Overlay
-            && finished.end != End::Exited(0)
-            && finished.output.contains(hints::OVERFLOW)
-        {
-            self.start_copying("a file has another owner or group, which an overlay cannot change");
-        }
-        if std::mem::replace(&mut self.has_run, true) {
-            return;
-        }
-        self.candidates.truncate(1);
-        if let Some((first, cause)) = self.failures.first() {
-            self.notices.push(format!(
-                "The sandbox is {backend}, as {first} does not work here: {cause}. See \
-                `toprope doctor`."
-            ));
-        }
-        if backend == Backend::None {
-            self.notices.push(
-                "Commands run with no isolation. What they do outside the workspace is not \
-                judged and cannot be undone."
-                    .to_owned(),
-            );
-        }
-        if site.staging == Staging::InPlace && !site.masked.is_empty() {
-            let names = hints::names(site, site.masked.iter());
-            self.notices.push(format!(
-                "Commands can read these hidden paths, whose values are only redacted: {names}."
-            ));
         }
     }
 }

@@ -26,6 +26,7 @@
 //! # }
 //! ```
 
+mod choice;
 mod command;
 mod container;
 mod git;

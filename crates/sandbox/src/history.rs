@@ -6,11 +6,14 @@ use std::time::{Duration, SystemTime};
 
 use cap_std::fs::Dir;
 
-use crate::state::{self, LANDING, LOCK, Locked, ROLLED_BACK, UNDO};
+use crate::state::{self, CACHES, COPIES, LANDING, LOCK, Locked, ROLLED_BACK, UNDO};
 use crate::{View, disk, journal, mirror};
 
 /// How long the state of a workspace that nobody opens outlives its lock file's time.
 const ABANDONED_AFTER: Duration = Duration::from_hours(30 * 24);
+
+/// How long the further copies and caches last that runs at once have needed.
+const SPARE_AFTER: Duration = Duration::from_hours(24);
 
 /// A run that changed files.
 #[derive(Clone, Debug)]
@@ -83,6 +86,16 @@ pub(crate) fn prune(view: &View, locked: &Locked, age: Duration, bytes: u64) -> 
             total = sizes.fold(total, u64::saturating_add);
             if now.duration_since(*time).is_ok_and(|old| old > age) || index > 0 && total > bytes {
                 names.iter().try_for_each(|name| discard(state, name))?;
+            }
+        }
+    }
+    for kind in [CACHES, COPIES] {
+        let spare = folders_in(state, kind)?
+            .filter(|(name, _, time)| name != "0" && *time + SPARE_AFTER < now);
+        for (name, dir, _) in spare {
+            let lock = state::open_lock(&dir)?;
+            if lock.try_lock().is_ok() {
+                discard(state, &format!("{kind}/{}", name.display()))?;
             }
         }
     }

@@ -15,7 +15,7 @@ use crate::git::Marks;
 use crate::hidden::Masks;
 use crate::mirror::{Harvest, Mirror, Purpose, Snapshot};
 use crate::proposal::Contents;
-use crate::state::Lease;
+use crate::state::{COPIES, Lease};
 use crate::tree::{Tree, folder_name};
 use crate::{Error, Proposal, View, disk, git, landing};
 
@@ -141,7 +141,7 @@ impl Source {
                         slot,
                     })
                 };
-                state.slot("copies").and_then(copy).doing("copy", root)?
+                state.slot(COPIES).and_then(copy).doing("copy", root)?
             }
             Staging::InPlace if view.locate(state.path()).is_some() => {
                 let problem = "holds toprope's state, which a command could destroy. Set \

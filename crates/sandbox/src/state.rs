@@ -19,6 +19,8 @@ pub(crate) const LANDING: &str = "landing";
 pub(crate) const UNDO: &str = "undo";
 pub(crate) const SNAPSHOT: &str = "snapshot";
 pub(crate) const ROLLED_BACK: &str = "rolled-back";
+pub(crate) const CACHES: &str = "caches";
+pub(crate) const COPIES: &str = "copies";
 pub(crate) const LOCK: &str = "lock";
 pub(crate) const STAGES: &str = "stages";
 /// A symlink in a stage, to a folder elsewhere that goes with it.
@@ -188,7 +190,7 @@ impl State {
         Ok(Arc::clone(match &mut *run {
             Some(folders) => folders,
             unset => {
-                let caches = self.slot("caches").doing("use the caches in", self.path.display())?;
+                let caches = self.slot(CACHES).doing("use the caches in", self.path.display())?;
                 unset.insert(RunFolders { own: self.lease()?, caches }.into())
             }
         }))
