@@ -118,7 +118,9 @@ fn variables_and_hidden_files_are_given_on_request(project: Project) {
             bash("set -u; echo $SOME_MODE"),
             needs_env(),
             bash("cat ../sdk/a"),
-            bash("cat ../absent; echo test_offline SOME_MODE; false"),
+            bash(
+                "cat ../absent; echo test_offline: run with SOME_MODE=1 environment variable; false",
+            ),
         ],
     );
     assert!(!run.result(4).contains("sandbox"), "{}", run.result(4));
@@ -189,7 +191,7 @@ fn each_command_starts_afresh_but_for_its_temporary_files(project: Project) {
         "mkdir d; cd d; rmdir ../d; export A=1; cat <<END > $TMPDIR/note\nkept\nEND\nhostname >> $TMPDIR/note; setsid sleep {seconds} & echo up"
     );
     let second = format!(
-        "pwd; echo \"<$A>\"; head -1 $TMPDIR/note; tail -1 $TMPDIR/note | grep -cx $(hostname); grep -la {}[.]{} /proc/[0-9]*/cmdline",
+        "pwd; echo \"<$A>\"; head -1 $TMPDIR/note; tail -1 $TMPDIR/note | grep -cx $(hostname); grep -lsa {}[.]{} /proc/[0-9]*/cmdline",
         &seconds[..3],
         &seconds[4..]
     );

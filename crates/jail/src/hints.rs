@@ -45,7 +45,7 @@ const NO_VARIABLE: &[&str] = &[
     "keyerror",
     "notpresent",
     "undefined",
-    "variable",
+    "not defined",
 ];
 
 const LIFT_ALL: &str = "`--sandbox none --allow-unsandboxed-shell`";

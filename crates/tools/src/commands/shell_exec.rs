@@ -18,6 +18,7 @@ pub struct ShellExec {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Args {
+    /// The program and its arguments, such as ["ls", "-l"]
     #[schemars(length(min = 1))]
     argv: Vec<String>,
     /// Seconds
