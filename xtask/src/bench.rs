@@ -17,7 +17,7 @@ use crate::{cargo, metadata, path_in};
 /// The two sides of each ratio take turns this often.
 const ROUNDS: usize = 5;
 const STARTS_PER_ROUND: usize = 60;
-const BUILDS: usize = 3;
+const BUILDS: usize = 7;
 const RUNS_AT_ONCE: usize = 50;
 
 /// 100,000 files in 5,000 folders, about as a kernel tree has them.
