@@ -28,6 +28,10 @@ use nix::unistd::setsid;
 
 use crate::plan::{HELPER_VARIABLE, Isolation, Outcome, Plan};
 
+/// The devices that a command may use.
+const DEVICES: &[&str] =
+    &["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
+
 const MAX_PLAN_BYTES: u64 = 64 << 20;
 
 /// How the helper ends early: with a step of the set-up that failed, or a program that is missing.

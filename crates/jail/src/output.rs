@@ -68,7 +68,9 @@ impl<'a> Output<'a> {
         let piece: Vec<_> = self.held[stream as usize].1.drain(..length).collect();
         let clean = self.secrets.redact_bytes(&piece).into_owned();
         self.has_altered_a_pipe |= clean != piece && !live.is_terminal[stream as usize];
-        place.into_iter().zip([clean]).for_each(|(place, clean)| place.send((stream, clean)));
+        if let Some(place) = place {
+            place.send((stream, clean));
+        }
     }
 
     /// Waits, up to `wait`, until a live reader is through with it all. Gives the text, and

@@ -46,9 +46,15 @@ pub(crate) fn credentials(config: &str) -> String {
 }
 
 fn setting<'c>(config: &'c str, name: &str) -> Option<&'c str> {
-    let mut settings = config.lines().filter_map(|line| line.split_once('='));
-    settings
-        .find(|(key, _)| key.trim().eq_ignore_ascii_case(name))
+    settings(config, name).next()
+}
+
+/// Every value that a git config gives to the key `name`, in any section.
+pub(crate) fn settings<'c>(config: &'c str, name: &str) -> impl Iterator<Item = &'c str> {
+    config
+        .lines()
+        .filter_map(|line| line.split_once('='))
+        .filter(move |(key, _)| key.trim().eq_ignore_ascii_case(name))
         .map(|(_, value)| value.trim().trim_matches('"'))
 }
 
@@ -63,6 +69,11 @@ fn text_of(folder: &Path, name: &str) -> Option<String> {
 #[expect(clippy::disallowed_methods, reason = "files: a git folder may lie outside the root")]
 fn follow(folder: &Path, written: &str) -> Option<PathBuf> {
     folder.join(written.trim()).canonicalize().ok()
+}
+
+/// What [`folder_of`] finds, as a path in the view.
+fn folder_in(view: &View, top: &RelPath) -> Option<RelPath> {
+    view.locate(&folder_of(&top.absolute(view.root()))?)
 }
 
 /// The folder with the index of the working tree at `top`.

@@ -15,11 +15,9 @@ impl View {
         let read = |(top, _)| self.0.tree.read(&git::config_in(&top)?, MAX_IGNORE_BYTES).ok();
         let config = configs.filter_map(read).collect::<Vec<_>>().join(&b'\n');
         let config = String::from_utf8_lossy(&config);
-        let settings = config.lines().filter_map(|line| line.split_once('='));
-        let configured = settings.filter(|(key, _)| key.trim().eq_ignore_ascii_case("hookspath"));
         // Husky keeps its runners in `_`, and the user's hooks in the folder above.
         let folders =
-            configured.map(|(_, folder)| folder.trim().trim_matches('"').trim_end_matches("/_"));
+            git::settings(&config, "hookspath").map(|folder| folder.trim_end_matches("/_"));
 
         let mut hooks = Vec::new();
         for folder in folders.chain([".git/hooks"]).map(Path::new) {

@@ -7,14 +7,12 @@ use landlock::{
     RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 
+use super::DEVICES;
 use crate::plan::Fence;
 
 /// The first version that lets a file move between folders.
 const OLDEST: ABI = ABI::V2;
 const NEWEST: ABI = ABI::V9;
-
-const DEVICES: &[&str] =
-    &["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
 
 /// POSIX semaphores are files here. It is the host's, so it cannot be listed.
 pub(super) const SHARED_MEMORY: &str = "/dev/shm";

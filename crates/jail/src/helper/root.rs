@@ -17,11 +17,8 @@ use rustix::mount::{
     self as api, FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags,
 };
 
-use super::{Failure, Step, sys};
+use super::{DEVICES, Failure, Step, sys};
 use crate::plan::{Mount, Outcome, Root};
-
-const DEVICES: &[&str] =
-    &["/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"];
 
 const LINKS: &[(&str, &str)] = &[
     ("/dev/fd", "/proc/self/fd"),

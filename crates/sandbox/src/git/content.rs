@@ -39,9 +39,6 @@ pub(crate) fn review(view: &View, upper: &Tree, changes: &mut Vec<Change>) -> Op
         .iter()
         .filter(|change| is_index(change) && change.kind() == ChangeKind::Modified)
         .map(|change| &change.path)
-        .collect();
-    let refreshed: Vec<_> = refreshed
-        .into_iter()
         .filter(|path| entries(lower, path).is_some_and(|old| Some(old) == entries(upper, path)))
         .cloned()
         .collect();
@@ -75,8 +72,7 @@ pub(crate) fn review(view: &View, upper: &Tree, changes: &mut Vec<Change>) -> Op
 
     for (git, written) in &repositories {
         let (objects, top) = (Objects::open(lower, upper, git), super::work_tree(view, git));
-        let own_index = super::folder_of(&top.absolute(view.root()))
-            .and_then(|git| view.locate(&git)?.join("index").ok());
+        let own_index = super::folder_in(view, &top).and_then(|git| git.join("index").ok());
         let staged = own_index.as_ref().and_then(|path| entries(lower, path)).unwrap_or_default();
         let repository = Repository { objects, top, staged };
         for change in written.iter().filter(|change| is_index(change)) {

@@ -35,7 +35,7 @@ pub(crate) fn add_facts(view: &View, upper: &Tree, changes: &mut [Change]) {
 
 impl Repository {
     fn open(view: &View, upper: &Tree, top: &RelPath) -> Option<Self> {
-        let git = view.locate(&super::folder_of(&top.absolute(view.root()))?)?;
+        let git = super::folder_in(view, top)?;
         let entries = |tree: &Tree| {
             index::entries(&tree.read(&git.join("index").ok()?, index::MAX_BYTES).ok()?)
         };

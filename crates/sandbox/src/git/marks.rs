@@ -47,8 +47,7 @@ impl Marks {
             .for_each(|(top, below)| by_top.entry(top).or_default().push(below));
         let (tree, mut marks) = (&view.0.tree, Vec::new());
         for (top, hidden) in by_top {
-            let git =
-                super::folder_of(&top.absolute(view.root())).and_then(|git| view.locate(&git));
+            let git = super::folder_in(view, &top);
             let Some(path) = git.and_then(|git| git.join("index").ok()) else { continue };
             let Some(metadata) = tree.metadata(&path)? else { continue };
             let seen = (Stamp::of(&metadata), hidden);
