@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::{ChangedPath, Pending, Refusal, RelPath, ToolCall, Usage};
+use crate::{ChangedPath, Finding, Pending, Refusal, RelPath, ToolCall, Usage};
 
 /// Something that happened in a run.
 ///
@@ -67,6 +67,8 @@ pub enum Event {
     },
     /// A call was refused.
     Refused(Refusal),
+    /// A call or its result looks like the work of planted instructions, or of a mix-up.
+    Alert(Finding),
     /// A change set landed.
     Landed {
         /// The id of its undo record.

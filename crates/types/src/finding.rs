@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Whether a call or a change is acceptable, from mildest to strictest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Verdict {
@@ -38,6 +38,8 @@ pub enum Reason {
     PathViolation,
     /// Any other rule.
     Policy,
+    /// One of the user's hooks.
+    Hook,
     /// A limit was reached.
     ResourceLimit,
 }
