@@ -1,6 +1,6 @@
 //! Whether an edit is to blame for a syntax error.
 
-use crate::{Language, SyntaxError, TooComplex, Tree};
+use crate::{Language, SyntaxError, TooComplex};
 
 /// What an edit did to a file's syntax.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +32,7 @@ impl Language {
             let error = self.check(&new_items)?;
             return Ok(error.map(|error| SyntaxError { line: error.line + skipped, ..error }));
         }
-        let errors = |source| Tree::parse(&(self.grammar)(), source).map(|tree| tree.errors());
+        let errors = |source| self.parse(source).map(|tree| tree.errors());
         let (mut old, new) = (errors(before)?, errors(after)?);
         if new.len() <= old.len() {
             return Ok(None);

@@ -1,109 +1,110 @@
-//! The table of languages.
+//! A language, and the ways to tell which one a text is in.
 
 use std::fmt;
 use std::path::Path;
 
 use crate::exact::{self, ExactParser};
+use crate::table::LANGUAGES;
 use crate::{SyntaxError, TooComplex, Tree};
 
-/// A language that can be parsed.
+/// A language that can be parsed, or one dialect of it.
 #[derive(Clone, Copy)]
 pub struct Language {
-    name: &'static str,
-    suffixes: &'static [&'static str],
+    pub(crate) name: &'static str,
+    /// Fence tags and interpreters, in lower case. Its suffixes count too.
+    pub(crate) aliases: &'static [&'static str],
+    /// Patterns for a file's name, or for its folder and name, each with at most one `*`.
+    pub(crate) files: &'static [&'static str],
     pub(crate) grammar: fn() -> tree_sitter::Language,
-    exact: ExactParser,
-    /// Kinds of node that an outline shows.
-    pub(crate) outlined: &'static [&'static str],
+    pub(crate) exact: Option<ExactParser>,
+    /// Kinds of node that an outline shows, with spaces between.
+    pub(crate) outlined: &'static str,
 }
-
-const TYPESCRIPT: Language = Language {
-    name: "TypeScript",
-    suffixes: &[".ts", ".mts", ".cts"],
-    grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
-    exact: exact::typescript,
-    outlined: &[
-        "import_statement",
-        "export_statement",
-        "lexical_declaration",
-        "function_declaration",
-        "generator_function_declaration",
-        "function_signature",
-        "class_declaration",
-        "abstract_class_declaration",
-        "method_definition",
-        "method_signature",
-        "abstract_method_signature",
-        "public_field_definition",
-        "property_signature",
-        "interface_declaration",
-        "type_alias_declaration",
-        "enum_declaration",
-    ],
-};
-
-/// The first entry with a matching suffix wins.
-const LANGUAGES: &[Language] = &[
-    Language {
-        name: "Rust",
-        suffixes: &[".rs"],
-        grammar: || tree_sitter_rust::LANGUAGE.into(),
-        exact: exact::rust,
-        outlined: &[
-            "use_declaration",
-            "mod_item",
-            "function_item",
-            "function_signature_item",
-            "struct_item",
-            "field_declaration",
-            "enum_item",
-            "enum_variant",
-            "trait_item",
-            "impl_item",
-            "type_item",
-            "const_item",
-            "static_item",
-            "macro_definition",
-        ],
-    },
-    Language {
-        name: "Python",
-        suffixes: &[".py", ".pyi", ".pyw"],
-        grammar: || tree_sitter_python::LANGUAGE.into(),
-        exact: exact::python,
-        outlined: &[
-            "import_statement",
-            "import_from_statement",
-            "class_definition",
-            "function_definition",
-        ],
-    },
-    Language {
-        suffixes: &[".d.ts", ".d.mts", ".d.cts", ".d.css.ts", ".d.json.ts"],
-        exact: exact::declarations,
-        ..TYPESCRIPT
-    },
-    TYPESCRIPT,
-    Language {
-        suffixes: &[".tsx"],
-        grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(),
-        exact: exact::tsx,
-        ..TYPESCRIPT
-    },
-];
 
 impl Language {
     /// The language of a file, by its name.
     pub fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy();
-        LANGUAGES.iter().find(|known| known.suffixes.iter().any(|end| name.ends_with(end))).copied()
+        let is_match = |pattern: &&str| match pattern.split_once('/') {
+            Some((folder, pattern)) => {
+                path.parent().is_some_and(|parent| parent.ends_with(folder))
+                    && matches(pattern, &name)
+            }
+            None => matches(pattern, &name),
+        };
+        LANGUAGES.iter().find(|known| known.files.iter().any(is_match)).copied()
     }
 
-    /// The first error that the exact parser finds; `None` if the source is valid.
+    /// The language with this name, fence tag or interpreter, in any case and with any version.
+    pub fn named(name: &str) -> Option<Self> {
+        let find = |name: &str| {
+            let is_it = |known: &&Self| {
+                known.aliases.contains(&name)
+                    || known.files.iter().any(|pattern| pattern.strip_prefix("*.") == Some(name))
+            };
+            LANGUAGES.iter().find(is_it).copied()
+        };
+        let name = name.to_ascii_lowercase();
+        let is_version = |c: char| c.is_ascii_digit() || ".-".contains(c);
+        find(&name).or_else(|| find(name.trim_end_matches(is_version)))
+    }
+
+    /// The language of a script, by its `#!` line.
+    pub fn of_script(text: &str) -> Option<Self> {
+        let mut words = text.strip_prefix("#!")?.lines().next()?.split_whitespace();
+        while let Some(word) = words.next() {
+            let word = word.trim_start_matches("--split-string=").trim_start_matches("-S");
+            let program = word.trim_matches(['"', '\'']).rsplit('/').next()?;
+            match program {
+                "-u" | "--unset" | "-C" | "--chdir" => _ = words.next(),
+                "" | "env" | "busybox" => {}
+                _ if word.starts_with('-') || word.contains('=') => {}
+                _ => return Self::named(program),
+            }
+        }
+        None
+    }
+
+    /// Its usual name, which its dialects share.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// Whether [`check`](Self::check) can be trusted. If not, it may report errors in valid source.
+    pub fn is_exact(self) -> bool {
+        self.exact.is_some()
+    }
+
+    /// tree-sitter's tree of the source, which may hold errors.
+    pub fn parse(self, source: &str) -> Result<Tree<'_>, TooComplex> {
+        Tree::parse(&(self.grammar)(), source)
+    }
+
+    /// The first error that the exact parser finds, or tree-sitter where there is none.
     pub fn check(self, source: &str) -> Result<Option<SyntaxError>, TooComplex> {
-        exact::run(self.exact, source, Tree::parse(&(self.grammar)(), source)?.nesting())
+        let tree = self.parse(source)?;
+        match self.exact {
+            Some(parser) => exact::run(parser, source, tree.nesting()),
+            None => Ok(tree.errors().into_iter().next()),
+        }
     }
 }
+
+fn matches(pattern: &str, name: &str) -> bool {
+    match pattern.split_once('*') {
+        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        None => pattern == name,
+    }
+}
+
+/// Dialects of one language differ.
+impl PartialEq for Language {
+    fn eq(&self, other: &Self) -> bool {
+        self.files == other.files
+    }
+}
+
+impl Eq for Language {}
 
 impl fmt::Display for Language {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -19,11 +19,14 @@
 mod edit;
 mod error;
 mod exact;
+mod fence;
 mod language;
 mod outline;
+mod table;
 mod tree;
 
 pub use edit::Edit;
 pub use error::{SyntaxError, TooComplex};
+pub use fence::{Block, fenced_blocks};
 pub use language::Language;
 pub use tree::{Node, Tree};

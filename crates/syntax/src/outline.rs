@@ -1,6 +1,6 @@
 //! A file's imports, types and signatures, without bodies.
 
-use crate::{Language, Node, TooComplex, Tree};
+use crate::{Language, Node, TooComplex};
 
 /// The most of one declaration that an outline shows, in characters.
 const MAX_HEADER: usize = 240;
@@ -8,10 +8,11 @@ const MAX_HEADER: usize = 240;
 impl Language {
     /// Each declaration's line number and header, indented as it is nested.
     pub fn outline(self, source: &str) -> Result<Vec<(usize, String)>, TooComplex> {
+        let kinds: Vec<_> = self.outlined.split_whitespace().collect();
         let mut outline: Vec<(usize, String)> = Vec::new();
-        Tree::parse(&(self.grammar)(), source)?.walk(0, |node, depth: usize| {
+        self.parse(source)?.walk(0, |node, depth: usize| {
             let kind = node.kind();
-            let is_new = self.outlined.contains(&kind)
+            let is_new = kinds.contains(&kind)
                 && outline.last().is_none_or(|(line, _)| *line != node.line());
             if is_new {
                 outline.push((node.line(), "  ".repeat(depth.min(8)) + &header(node)));

@@ -1,6 +1,6 @@
 //! Bounded tree-sitter parsing.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
 
 use tree_sitter::{ParseOptions, ParseState, Parser};
@@ -121,6 +121,11 @@ impl<'t> Node<'t> {
     /// Its source text.
     pub fn text(self) -> &'t str {
         self.source.get(self.node.byte_range()).unwrap_or_default()
+    }
+
+    /// Its bytes in the source.
+    pub fn range(self) -> Range<usize> {
+        self.node.byte_range()
     }
 
     /// The line that it starts on, from 1.

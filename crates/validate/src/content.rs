@@ -43,7 +43,7 @@ pub(crate) fn lost_secret(change: &Change, secrets: &Secrets) -> Option<Finding>
 
 fn syntax(change: &Change, texts: Option<(&str, &str)>, allow_broken: bool) -> Option<Finding> {
     let path = &change.path;
-    let language = Language::of(path.as_path())?;
+    let language = Language::of(path.as_path()).filter(|language| language.is_exact())?;
     let finding =
         |rule, verdict, message| Finding::new(rule, verdict, Reason::SyntaxError, message);
     let (verdict, error, advice) = match texts

@@ -1,6 +1,9 @@
 //! The syntax gate's parsers, through the public surface.
 #![allow(clippy::unwrap_used, reason = "tests")]
 
+mod fences;
+mod names;
+
 use toprope_syntax::{Edit, Language};
 
 fn language(name: &str) -> Language {
