@@ -33,6 +33,7 @@
 
 mod agent;
 mod budget;
+mod check;
 mod ledger;
 mod options;
 mod project;
@@ -44,9 +45,11 @@ mod stop;
 mod verify;
 
 pub use agent::{Agent, Error, coding_agent};
+pub use check::{Checked, Checker};
 pub use options::Options;
 pub use project::{Check, Diagnosis, Exec, Project, Undo};
 pub use tokio_util::sync::CancellationToken;
+pub use toprope_config::OnIncident;
 pub use toprope_gate::{Approval, Approver, async_trait};
 pub use toprope_jail::{Command, Live, Stream};
 pub use toprope_models::{Choice, ChoiceError, Model};

@@ -1,11 +1,14 @@
 //! What a run may do, and how far it may go.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use toprope_config::Config;
+use toprope_config::{Config, OnIncident};
 use toprope_gate::Approval;
-use toprope_types::{CommandRules, Level, Limits};
+use toprope_types::{CommandRules, Environment, Level, Limits, Rules};
+use toprope_validate::Policy;
+
+use crate::stop::Stop;
 
 /// The settings of a run. By default it may read, and asks before it changes anything.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +30,10 @@ pub struct Options {
     pub narrow_write: Vec<String>,
     /// Paths that match one of these globs may not change.
     pub protect: Vec<String>,
+    /// Other verdicts for built-in rules, and the user's own rules.
+    pub rules: Rules,
+    /// What follows the third violation.
+    pub on_incident: OnIncident,
     /// Folders that are staged with the workspace. Changing them needs `fs_write_out`.
     pub add_dirs: Vec<PathBuf>,
     /// Hidden paths, and paths outside the workspace, that commands may read.
@@ -40,6 +47,16 @@ pub struct Options {
 }
 
 impl Options {
+    /// The policy that these come to for the workspace at `root`, an absolute path.
+    pub(crate) fn policy(&self, root: &Path, environment: &Environment) -> Result<Policy, Stop> {
+        let policy = Policy::new(root, environment.home()).commands(self.command_rules.clone());
+        let policy = policy
+            .allow_write(&self.allow_write)
+            .and_then(|policy| policy.allow_write(&self.narrow_write))
+            .and_then(|policy| policy.protect(&self.protect));
+        policy.map_err(Stop::usage)?.rules(&self.rules).map_err(Stop::usage)
+    }
+
     pub(crate) fn has_commands(&self) -> bool {
         self.shell || !self.command_rules.allowed.is_empty()
     }
@@ -78,6 +95,8 @@ impl From<&Config> for Options {
             allow_write: settings.reach.allow_write,
             narrow_write: config.narrow_write.clone(),
             protect: settings.reach.protect,
+            rules: config.rules.clone(),
+            on_incident: settings.result.on_incident.unwrap_or_default(),
             add_dirs: settings.reach.add_dir,
             expose: settings.reach.expose,
             verify: settings.result.verify,

@@ -14,7 +14,6 @@ use toprope_jail::{Command, Jail};
 use toprope_sandbox::{Reach, Workspace};
 use toprope_tools::{Commands, Registry};
 use toprope_types::{Backend, Environment, Events, Level};
-use toprope_validate::Policy;
 
 pub use self::doctor::{Check, Diagnosis};
 pub use self::exec::Exec;
@@ -130,13 +129,7 @@ impl Project {
         tools: Registry,
     ) -> Result<Gate, Stop> {
         let options = &self.options;
-        let policy = Policy::new(workspace.view().root(), self.environment.home())
-            .commands(options.command_rules.clone());
-        let policy = policy
-            .allow_write(&options.allow_write)
-            .and_then(|policy| policy.allow_write(&options.narrow_write));
-        let policy =
-            policy.and_then(|policy| policy.protect(&options.protect)).map_err(Stop::usage)?;
+        let policy = options.policy(workspace.view().root(), &self.environment)?;
         let gate = Gate::new(run_id, workspace, tools, policy);
         Ok(gate
             .approval(options.approval.clone())

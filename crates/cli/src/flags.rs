@@ -38,6 +38,15 @@ pub(crate) enum Command {
     Exec(Box<ExecFlags>),
     /// Take back what a run changed; later edits are left alone
     Undo(UndoFlags),
+    /// Say what the policy finds in files or commands; nothing is run
+    #[command(
+        after_help = "It exits 10 on ask, block or a syntax error, except with --commands.\n\n\
+            Examples:\n  toprope check src/*.py\n  toprope check --command 'git push --force'"
+    )]
+    Check(CheckFlags),
+    /// Write a commented toprope.toml with the project's test command
+    #[command(after_help = "Example:\n  toprope init")]
+    Init(InitFlags),
     /// Try each sandbox, and say what to do about one that fails
     Doctor(DoctorFlags),
 }
@@ -112,6 +121,42 @@ pub(crate) struct DoctorFlags {
     output: OutputSettings,
 }
 
+#[derive(Debug, Args)]
+pub(crate) struct CheckFlags {
+    #[command(flatten)]
+    pub(crate) inputs: CheckInputs,
+    /// Apply all of the workspace's toprope.toml, and not only what tightens
+    #[arg(long)]
+    trust: bool,
+    /// Print a line of JSON for each input
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Debug, Args)]
+#[group(required = true, multiple = false)]
+pub(crate) struct CheckInputs {
+    /// Source files, or Markdown with fenced code
+    #[arg(value_name = "FILE")]
+    pub(crate) files: Vec<PathBuf>,
+    /// A Bash command (repeatable)
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) command: Vec<String>,
+    /// JSON Lines with a `command` field; `-` is stdin
+    #[arg(long, value_name = "FILE")]
+    pub(crate) commands: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct InitFlags {
+    /// Print the file's JSON Schema, and write nothing
+    #[arg(long)]
+    pub(crate) schema: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
 impl Command {
     /// The settings among its flags.
     pub(crate) fn settings(&self) -> Settings {
@@ -126,6 +171,8 @@ impl Command {
                     flags.limits.command_timeout.into_iter().chain(flags.timeout).min();
             }
             Self::Undo(flags) => all.output = flags.output.clone(),
+            Self::Check(flags) => (all.reach.trust, all.output.json) = (flags.trust, flags.json),
+            Self::Init(flags) => all.output.json = flags.json,
             Self::Doctor(flags) => {
                 (all.reach.trust, all.sandbox, all.output) =
                     (flags.trust, flags.sandbox.clone(), flags.output.clone());

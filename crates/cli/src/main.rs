@@ -2,9 +2,11 @@
 
 #![forbid(unsafe_code)]
 
+mod check;
 mod doctor;
 mod exec;
 mod flags;
+mod init;
 mod output;
 mod process;
 mod run;
@@ -14,7 +16,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
-use toprope_agent_core::{CancellationToken, Options, Project, Report, Status};
+use toprope_agent_core::{CancellationToken, Error, Options, Project, Report, Status};
 use toprope_config::Config;
 use toprope_types::Environment;
 use toprope_ui::Prompt;
@@ -43,31 +45,36 @@ fn main() -> ExitCode {
     let flags = command.settings();
     // No mistake in a file may stand in the way of taking a run back.
     let config = match command {
-        Command::Undo(_) => Ok(Config::of_flags(&flags)),
+        Command::Undo(_) | Command::Init(_) => Ok(Config::of_flags(&flags)),
         _ => Config::load(&environment, &root, &flags),
     };
     let format = config.as_ref().map_or(&flags, |config| &config.settings).output.format();
     let output = Output::new(format, &environment, cancel.clone());
-    let prepared = config
-        .map_err(|error| error.to_string())
-        .and_then(|config| Ok((project(&root, &config, &environment, &output)?, config)));
-    let (project, config) = match prepared {
-        Ok((project, config)) => (project.cancel_on(cancel.clone()), config),
-        Err(reason) => return output.finish(Report::new(Status::Usage, reason)),
+    let config = match config {
+        Ok(config) => config,
+        Err(error) => return output.finish(Report::new(Status::Usage, error)),
     };
+    config.warnings.iter().for_each(|warning| output.warn(warning.clone()));
+    let project = || project(&root, &config, &environment, &output, &cancel);
     let work = async {
-        match &command {
+        Ok(match &command {
             Command::Run(flags) => {
-                output.finish(run::run(project, flags, &config, &environment, &cancel).await)
+                output.finish(run::run(project()?, flags, &config, &environment, &cancel).await)
             }
-            Command::Exec(flags) => exec::exec(project, flags, &output, &cancel).await,
-            Command::Undo(flags) => undo::undo(&project, flags, &output),
-            Command::Doctor(_) => doctor::doctor(&project, &output).await,
-        }
+            Command::Exec(flags) => exec::exec(project()?, flags, &output, &cancel).await,
+            Command::Undo(flags) => undo::undo(&project()?, flags, &output),
+            Command::Check(flags) => {
+                check::check(&root, &flags.inputs, &config, &environment, &output)
+            }
+            Command::Init(flags) => init::init(&root, flags, &output),
+            Command::Doctor(_) => doctor::doctor(&project()?, &output).await,
+        })
     };
-    process::block_on(&cancel, work).unwrap_or_else(|error| {
-        output.finish(Report::new(Status::Error, format!("cannot start: {error}")))
-    })
+    match process::block_on(&cancel, work) {
+        Ok(Ok(code)) => code,
+        Ok(Err::<_, Error>(error)) => output.finish(Report::new(Status::Usage, error)),
+        Err(error) => output.finish(Report::new(Status::Error, format!("cannot start: {error}"))),
+    }
 }
 
 fn project(
@@ -75,13 +82,13 @@ fn project(
     config: &Config,
     environment: &Environment,
     output: &Output,
-) -> Result<Project, String> {
-    let project = Project::new(root).map_err(|error| error.to_string())?;
-    config.warnings.iter().for_each(|warning| output.warn(warning.clone()));
-    let project = project
+    cancel: &CancellationToken,
+) -> Result<Project, Error> {
+    let project = Project::new(root)?
         .options(Options::from(config))
         .environment(environment.clone())
-        .events(output.events());
+        .events(output.events())
+        .cancel_on(cancel.clone());
     Ok(match process::keyboard() {
         Some(keyboard) => project.approver(Prompt::new(output.screen.clone(), keyboard)),
         None => project,

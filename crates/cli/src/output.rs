@@ -84,10 +84,20 @@ impl Output {
 
     /// Prints `data` or `text`, whichever the format asks for.
     pub(crate) fn print_data(&self, data: &impl Serialize, text: &str, status: Status) -> ExitCode {
+        self.print_lines(&[data], text, status)
+    }
+
+    /// The same, with a line of JSON for each of `data`.
+    pub(crate) fn print_lines(
+        &self,
+        data: &[impl Serialize],
+        text: &str,
+        status: Status,
+    ) -> ExitCode {
         let printed = match self.format {
             Format::Text if text.is_empty() => Ok(()),
             Format::Text => print(text),
-            _ => print_json(data),
+            _ => data.iter().try_for_each(print_json),
         };
         match printed {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {

@@ -3,7 +3,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use toprope_types::Text;
 
@@ -17,18 +17,20 @@ pub fn read_json(path: &Path) -> Result<serde_json::Value, Error> {
         path: path.to_owned(),
         problem: format!("{error}. Correct the JSON."),
     };
-    serde_json::from_str(&read_text(path)?).map_err(invalid)
+    serde_json::from_str(&read_text(path, MAX_BYTES)?).map_err(invalid)
 }
 
-fn read_text(path: &Path) -> Result<String, Error> {
+/// A text file of at most `limit` bytes, in any common encoding.
+pub fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
     let problem = |problem: &dyn ToString| Error::File {
         path: path.to_owned(),
         problem: problem.to_string(),
     };
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| problem(&format!("cannot read it: {error}")))? as u64 > MAX_BYTES {
-        return Err(problem(&"it is over the limit of 1 MiB"));
+    let read = File::open(path)
+        .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes));
+    if read.map_err(|error| problem(&format!("cannot read it: {error}")))? as u64 > limit {
+        return Err(problem(&format!("it is over the limit of {} MiB", limit >> 20)));
     }
     Text::decode(&bytes)
         .map(Text::into_string)
@@ -37,5 +39,17 @@ fn read_text(path: &Path) -> Result<String, Error> {
 
 /// `None` unless a regular file is there, so that a FIFO in a repository is never waited for.
 pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>, Error> {
-    path.is_file().then(|| read_text(path)).transpose()
+    path.is_file().then(|| read_text(path, MAX_BYTES)).transpose()
+}
+
+/// The absolute path that `path` names, by its text alone. It need not exist.
+pub fn whole_path(path: &Path) -> PathBuf {
+    let mut whole = PathBuf::new();
+    for component in std::path::absolute(path).as_deref().unwrap_or(path).components() {
+        match component {
+            Component::ParentDir => _ = whole.pop(),
+            name => whole.push(name),
+        }
+    }
+    whole
 }

@@ -1,21 +1,24 @@
 //! The settings of one source, and how they go over those of a lower one.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toml::Spanned;
-use toprope_types::CommandRule;
+use toprope_types::{CommandRule, Rules};
 
-use crate::{CommandLimitSettings, Error, Settings, file};
+use crate::problem::{self, Problem};
+use crate::{CommandLimitSettings, Error, Settings, file, rules};
 
 pub(crate) type Keys = Map<String, Value>;
 
 /// In each of these sets at most one key is on, so a source that turns one on replaces them all.
 const CHOICES: &[&[&str]] = &[&["auto", "read_only", "approve_caps"], &["json", "format"]];
+
+/// The keys at the top that are no flag.
+const TABLES: &[&str] = &["rules"];
 
 /// Only what the source says.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +28,8 @@ pub(crate) struct Layer {
     pub(crate) rules: BTreeMap<String, CommandRule>,
     /// `[shell.limits.BIN]`
     pub(crate) limits: BTreeMap<String, Keys>,
+    /// `[rules]`
+    pub(crate) policy_rules: Rules,
 }
 
 type Table = BTreeMap<Spanned<String>, toml::Value>;
@@ -44,9 +49,6 @@ struct Shell {
 struct WithShell {
     shell: Shell,
 }
-
-/// What is wrong, and where.
-type Problem = (Range<usize>, String);
 
 fn keys_of(settings: &impl Serialize) -> Option<Keys> {
     serde_json::to_value(settings).and_then(serde_json::from_value).ok()
@@ -82,31 +84,28 @@ impl Layer {
     }
 
     fn parse(text: &str) -> Result<Self, Problem> {
-        let invalid = |error: toml::de::Error| {
-            (
-                error.span().unwrap_or_default(),
-                format!("{}. Correct the TOML.", error.message().trim()),
-            )
-        };
         let (mut table, mut layer): (Table, _) =
-            (toml::from_str(text).map_err(invalid)?, Self::default());
+            (toml::from_str(text).map_err(problem::of_toml)?, Self::default());
         if let Some(key) = table
             .iter()
             .find(|(key, value)| key.as_ref() == "shell" && value.is_table())
             .map(|(key, _)| key.clone())
         {
             let Shell { enabled, rules, limits } =
-                toml::from_str::<WithShell>(text).map_err(invalid)?.shell;
+                toml::from_str::<WithShell>(text).map_err(problem::of_toml)?.shell;
             _ = match enabled {
                 Some(enabled) => table.insert(key, enabled.into()),
                 None => table.remove(&key),
             };
             layer.rules = rules;
             for (program, limits) in limits {
-                layer.limits.insert(program, checked::<CommandLimitSettings>(&limits)?);
+                layer.limits.insert(program, checked::<CommandLimitSettings>(&limits, &[])?);
             }
         }
-        layer.keys = checked::<Settings>(&table)?;
+        if table.remove("rules").is_some() {
+            layer.policy_rules = rules::parse(text)?;
+        }
+        layer.keys = checked::<Settings>(&table, TABLES)?;
         for choice in CHOICES {
             let mut on = table.keys().filter(|key| {
                 choice.contains(&key.as_ref().as_str())
@@ -124,7 +123,7 @@ impl Layer {
 
     /// Puts `higher` over this. Its lists replace these, but `protect` only ever grows.
     pub(crate) fn apply(&mut self, higher: Self) {
-        let Self { mut keys, rules, limits } = higher;
+        let Self { mut keys, rules, limits, policy_rules } = higher;
         for choice in CHOICES
             .iter()
             .filter(|choice| choice.iter().any(|key| keys.get(*key).is_some_and(is_on)))
@@ -144,26 +143,26 @@ impl Layer {
         }
         self.keys.extend(keys);
         self.rules.extend(rules);
+        self.policy_rules.verdicts.extend(policy_rules.verdicts);
+        self.policy_rules.own.extend(policy_rules.own);
         limits
             .into_iter()
             .for_each(|(program, keys)| self.limits.entry(program).or_default().extend(keys));
     }
 }
 
-/// The table's keys, if each is a field of `T` and has a value that fits it.
-fn checked<T: Default + Serialize + DeserializeOwned>(table: &Table) -> Result<Keys, Problem> {
+/// The table's keys, if each is a field of `T` and has a value that fits it. A misspelt key
+/// may also mean one of `others`.
+fn checked<T: Default + Serialize + DeserializeOwned>(
+    table: &Table,
+    others: &[&str],
+) -> Result<Keys, Problem> {
     let known = keys_of(&T::default()).unwrap_or_default();
     let check = |(key, value): (&Spanned<String>, &toml::Value)| {
         let name = if key.as_ref() == "max_turns" { "max_steps" } else { key.as_ref() };
         let Some(default) = known.get(name) else {
-            let nearest = known.keys().min_by_key(|known| strsim::damerau_levenshtein(known, name));
-            return Err((
-                key.span(),
-                format!(
-                    "there is no key `{key}`. The nearest is `{}`.",
-                    nearest.map_or("", String::as_str)
-                ),
-            ));
+            let known = known.keys().map(String::as_str).chain(others.iter().copied());
+            return Err((key.span(), problem::unknown("key", name, known)));
         };
         let value = match serde_json::to_value(value).unwrap_or_default() {
             one @ Value::String(_) if default.is_array() => Value::Array(vec![one]),

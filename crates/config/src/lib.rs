@@ -14,18 +14,25 @@
 #![forbid(unsafe_code)]
 
 mod file;
+mod init;
 mod layer;
 mod load;
+mod problem;
+mod rules;
+mod schema;
 mod settings;
 mod trust;
 
 use std::path::PathBuf;
 
-pub use file::read_json;
+pub use file::{read_json, read_text, whole_path};
+pub use init::{Started, init};
 pub use load::Config;
+pub use schema::schema;
 pub use settings::{
-    ApprovalSettings, CommandLimitSettings, CommandSettings, Format, ModelSettings, OutputSettings,
-    ReachSettings, ResultSettings, RunLimitSettings, SandboxSettings, Settings, UndoSettings,
+    ApprovalSettings, CommandLimitSettings, CommandSettings, Format, ModelSettings, OnIncident,
+    OutputSettings, ReachSettings, ResultSettings, RunLimitSettings, SandboxSettings, Settings,
+    UndoSettings,
 };
 use toprope_types::Environment;
 

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use toprope_types::{CommandRules, Environment, Limits, excerpt};
+use toprope_types::{CommandRules, Environment, Limits, Rules, excerpt};
 
 use crate::layer::{Keys, Layer, typed};
 use crate::{CommandLimitSettings, Error, Settings, own_folder, trust};
 
-const WORKSPACE_FILE: &str = "toprope.toml";
+pub(crate) const WORKSPACE_FILE: &str = "toprope.toml";
 
 /// The settings that hold for a workspace.
 #[derive(Clone, Debug)]
@@ -21,6 +21,8 @@ pub struct Config {
     pub limits: Limits,
     /// `allow_command` with `[shell.rules]`.
     pub command_rules: CommandRules,
+    /// `[rules]`.
+    pub rules: Rules,
     /// An untrusted folder's `allow_write`, which holds as well as that of the user's file.
     pub narrow_write: Vec<String>,
     /// What the files hold that was not applied.
@@ -32,10 +34,11 @@ impl Config {
     pub fn of_flags(flags: &Settings) -> Self {
         let mut command_rules = CommandRules::default();
         command_rules.allowed.extend(flags.commands.allow_command.iter().cloned());
-        let (narrow_write, warnings) = Default::default();
+        let (rules, narrow_write, warnings) = Default::default();
         Self {
             settings: flags.clone(),
             limits: flags.limits(),
+            rules,
             command_rules,
             narrow_write,
             warnings,
@@ -100,6 +103,7 @@ impl Config {
         Ok(Self {
             settings,
             limits,
+            rules: all.policy_rules,
             command_rules,
             narrow_write,
             warnings: Vec::from_iter(warning),

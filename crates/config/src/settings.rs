@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 use toprope_types::{Backend, Capability, CommandLimits, Level, Limits, Size, Time};
@@ -11,7 +12,7 @@ use toprope_types::{Backend, Capability, CommandLimits, Level, Limits, Size, Tim
 /// Declares groups of settings, in which whatever is not given is `None`, false or empty.
 macro_rules! groups {
     ($($group:item)*) => {$(
-        #[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[derive(Args, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(default)]
         #[non_exhaustive]
         $group
@@ -74,10 +75,12 @@ groups! {
         /// The wire format
         #[arg(long, value_parser = ["chat"])]
         #[serde(deserialize_with = "api")]
+        #[schemars(extend("enum" = ["chat"]))]
         pub api: Option<String>,
         /// The sampling temperature [default: the server's]
         #[arg(long, value_name = "N", value_parser = temperature)]
         #[serde(deserialize_with = "stored_temperature")]
+        #[schemars(range(min = 0, max = 2))]
         pub temperature: Option<f64>,
         /// The most tokens in one reply [default: the server's]
         #[arg(long, value_name = "N")]
@@ -178,6 +181,9 @@ groups! {
         /// A JSON Schema that the answer must fit
         #[arg(long, value_name = "FILE")]
         pub output_schema: Option<PathBuf>,
+        /// What follows the third violation [default: stop]
+        #[arg(long, value_name = "WHAT")]
+        pub on_incident: Option<OnIncident>,
     }
 
     /// What goes to stdout.
@@ -290,7 +296,9 @@ groups! {
 }
 
 /// What goes to stdout.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Format {
@@ -301,6 +309,20 @@ pub enum Format {
     Json,
     /// An event a line, and then that object
     StreamJson,
+}
+
+/// What follows the third destructive command or path violation of a run.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum OnIncident {
+    /// The run stops, and its undo is offered
+    #[default]
+    Stop,
+    /// The run stops, and is taken back
+    Revert,
 }
 
 impl OutputSettings {

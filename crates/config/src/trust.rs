@@ -3,7 +3,7 @@
 use toprope_types::{Backend, Level, Limits};
 
 use crate::layer::{Keys, Layer, is_on, typed};
-use crate::{CommandLimitSettings, Settings};
+use crate::{CommandLimitSettings, OnIncident, Settings, rules};
 
 /// Takes out of `layer` whatever could loosen `base`, and gives its names.
 ///
@@ -21,6 +21,7 @@ pub(crate) fn keep_what_tightens(layer: &mut Layer, base: &Layer) -> Vec<String>
         skipped.extend((!stays).then(|| key.clone()));
         stays
     });
+    skipped.extend(rules::keep_what_tightens(&mut layer.policy_rules, &base.policy_rules));
     let general = typed::<CommandLimitSettings>(&layer.keys).over(before.limits().command);
     for (program, keys) in &mut layer.limits {
         let before = base
@@ -50,6 +51,7 @@ fn tightens(key: &str, is_on: bool, before: &Settings, after: &Settings) -> bool
     match key {
         "protect" | "allow_write" => true,
         "read_only" => is_on,
+        "on_incident" => after.result.on_incident == Some(OnIncident::Revert),
         "auto" | "shell" | "allow_unsandboxed_shell" => !is_on,
         "approve_caps" => {
             before.approval.auto

@@ -133,7 +133,7 @@ fn a_mistake_names_its_line_and_the_way_out() {
         ("temperature = 9", "from 0 to 2"),
         ("sandbox = 'docker'", "`container`"),
         ("auto = true\nread_only = true", "line 2: `read_only` cannot be used with `auto`"),
-        ("[shell.rules.git]\nsubcomands = []", "line 2: unknown field `subcomands`"),
+        ("[shell.rules.git]\nsubcomands = []", "line 2: there is no key `subcomands`"),
         (
             "[shell.limits.git]\n\nmemory = 1",
             "line 3: there is no key `memory`. The nearest is `max_memory`",
@@ -151,5 +151,95 @@ fn a_file_is_read_as_editors_save_it() {
     let utf16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [text.as_bytes(), &utf16, b"# caf\xe9\rmax_steps = 7"] {
         assert_eq!(load("", bytes, "").unwrap().limits.steps, 7);
+    }
+}
+
+#[test]
+fn an_untrusted_folder_can_only_make_rules_stricter() {
+    use toprope_types::Verdict::{Allow, Block, Warn};
+    let user = "[rules]\nsecret = 'allow'\nupload = 'block'\n[rules.mine]\ncommand = 'a'";
+    let workspace = "[rules]\nsecret = 'warn'\nupload = 'ask'\nsql_drop = 'allow'\n\
+        git_history.verdict = 'block'\nmine.command = 'b'\ntheirs.paths = ['c']";
+    let Config { rules, warnings, .. } = load(user, workspace, "").unwrap();
+    let verdicts: Vec<_> = rules.verdicts.iter().map(|(name, one)| (&**name, *one)).collect();
+    assert_eq!(verdicts, [("git_history", Block), ("secret", Warn), ("upload", Block)]);
+    assert_eq!((rules.own["mine"].command.as_deref(), rules.own.len()), (Some("a"), 2));
+    assert!(warnings[0].contains("`rules.sql_drop`, `rules.upload`, `rules.mine`"), "{warnings:?}");
+    assert_eq!(load(user, workspace, "--trust").unwrap().rules.verdicts["sql_drop"], Allow);
+}
+
+#[test]
+fn a_mistake_in_a_table_names_its_line_and_the_nearest_name() {
+    for (text, expected) in [
+        ("[rule]\nsecret = 'warn'", "line 1: there is no key `rule`. The nearest is `rules`."),
+        (
+            "[rules]\n\nsql_dorp = 'warn'",
+            "line 3: there is no rule `sql_dorp`. The nearest is `sql_drop`.",
+        ),
+        ("[rules]\nsecret = 'deny'", "line 2: unknown variant `deny`"),
+        ("[rules]\nhidden_path = 'allow'", "line 2: `hidden_path` has no verdict to set"),
+        ("[rules.secret]\ncontent = 'a'", "line 1: `secret` is a built-in rule"),
+        ("[rules.a]\ncomand = 'a'", "line 2: there is no key `comand`. The nearest is `command`."),
+        ("\n[rules.a]\ncommand = '('", "line 2: the rule `a` cannot be used: regex parse error"),
+        ("[rules.a]\nverdict = 'ask'", "line 1: the rule `a` cannot be used: give it `command`"),
+        (
+            "[shell.rules.git]\nmax_arg = 1",
+            "line 2: there is no key `max_arg`. The nearest is `max_args`.",
+        ),
+    ] {
+        let error = load("", text, "").unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn the_published_schema_is_current_and_agrees_with_the_parser() {
+    let published = include_str!("../../../docs/toprope.schema.json");
+    let schema: serde_json::Value = published.parse().unwrap();
+    assert!(schema == toprope_config::schema(), "save `toprope init --schema` as the schema");
+    for (text, is_valid) in [
+        ("verify = 'make'\nmax_turns = 3\ntimeout = '1h'\nmax_memory = 4096", true),
+        ("protect = 'a'\nallow_write = ['b']\napprove_caps = ['schedule']\nshell = true", true),
+        ("[shell.rules.git]\nmax_args = 2\n[shell.limits.go]\nmax_processes = 9", true),
+        ("[rules]\nsecret = 'warn'\nmine.content = 'a'", true),
+        ("verfy = 'make'", false),
+        ("on_incident = 'shrug'", false),
+        ("temperature = 3", false),
+        ("[shell.limits.go]\nmax_steps = 9", false),
+        ("[rules]\nsecrets = 'warn'", false),
+    ] {
+        let json: serde_json::Value = toml::from_str(text).unwrap();
+        let verdicts = [jsonschema::is_valid(&schema, &json), load("", text, "").is_ok()];
+        assert_eq!(verdicts, [is_valid; 2], "{text}");
+    }
+}
+
+#[test]
+fn init_finds_the_test_command_and_every_example_in_it_is_valid() {
+    for (files, expected) in [
+        (&[("Cargo.toml", ""), ("Makefile", "test:")][..], Some("cargo test")),
+        (
+            &[("package.json", r#"{"scripts": {"test": "jest"}}"#), ("yarn.lock", "")],
+            Some("yarn test"),
+        ),
+        (&[("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#)], None),
+        (&[("Makefile", "check: all\r\n")], Some("make check")),
+        (&[("test_calc.py", "")], Some("pytest")),
+        (&[("Makefile", "latest:")], None),
+    ] {
+        let root = tempfile::tempdir().unwrap();
+        files.iter().for_each(|(name, text)| fs::write(root.path().join(name), text).unwrap());
+        let path = toprope_config::init(root.path()).unwrap().path;
+        let text = fs::read_to_string(&path).unwrap();
+        assert_eq!(load("", &text, "--trust").unwrap().settings.result.verify.as_deref(), expected);
+
+        let is_example = |line: &&str| line.starts_with("# [") || line.contains(" = ");
+        let examples: Vec<_> =
+            text.lines().filter(is_example).map(|line| line.trim_start_matches("# ")).collect();
+        assert_eq!(load("", examples.join("\n"), "--trust").unwrap().rules.own.len(), 1);
+
+        fs::write(&path, "auto = true").unwrap();
+        assert!(toprope_config::init(root.path()).is_err());
+        assert_eq!(fs::read_to_string(&path).unwrap(), "auto = true");
     }
 }

@@ -4,14 +4,17 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// A time above zero: `90`, `500ms`, `10m`, `2h` or `30d`. A bare number is seconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, JsonSchema)]
+#[schemars(with = "Written")]
 pub struct Time(pub Duration);
 
 /// A number of bytes above zero: `4G`, `512M`, `1.5GiB` or `65536`. Units are powers of 1024.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, JsonSchema)]
+#[schemars(with = "Written")]
 pub struct Size(pub u64);
 
 /// A time or a size that cannot be read.
@@ -78,9 +81,10 @@ impl fmt::Display for Size {
     }
 }
 
-/// Files hold an amount as a number or as text.
-#[derive(Deserialize)]
+/// An amount: a number, or text with a unit.
+#[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "give a number, or a number with its unit in quotes")]
+#[schemars(rename = "Amount")]
 enum Written {
     Number(f64),
     Text(String),

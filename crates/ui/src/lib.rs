@@ -9,11 +9,13 @@
 
 #![forbid(unsafe_code)]
 
+mod findings;
 mod progress;
 mod prompt;
 mod screen;
 mod tables;
 
+pub use findings::findings;
 pub use progress::Progress;
 pub use prompt::Prompt;
 pub use screen::{Screen, inert};

@@ -17,14 +17,18 @@
 #![forbid(unsafe_code)]
 
 mod allowlist;
+mod catalogue;
 mod content;
 mod deletion;
 mod git_config;
 mod judgement;
 mod moves;
+mod own;
 mod paths;
 mod patterns;
 mod policy;
 
+pub use catalogue::{FIXED_RULES, RULES};
 pub use judgement::Judgement;
+pub use own::{CompiledRule, InvalidRule};
 pub use policy::{Origin, Policy};

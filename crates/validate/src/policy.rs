@@ -6,13 +6,13 @@ use std::sync::Arc;
 use toprope_safety::{Place, inspect_command};
 use toprope_types::{
     Change, ChangeSet, CommandRules, Finding, Globs, InvalidGlob, PathClass, Reason, RelPath,
-    Secrets, Verdict,
+    Rules, Secrets, Verdict,
 };
 
 use crate::moves::Moves;
 use crate::paths::PathRules;
 use crate::patterns::Patterns;
-use crate::{Judgement, allowlist, content, deletion, paths};
+use crate::{CompiledRule, InvalidRule, Judgement, allowlist, content, deletion, paths};
 
 /// The rules of one workspace.
 #[derive(Clone, Debug)]
@@ -21,6 +21,8 @@ pub struct Policy {
     place: Place,
     paths: PathRules,
     commands: CommandRules,
+    rules: Rules,
+    own: Vec<CompiledRule>,
 }
 
 /// What made a change set.
@@ -73,6 +75,8 @@ impl Policy {
             root,
             paths: PathRules::default(),
             commands: CommandRules::default(),
+            rules: Rules::default(),
+            own: Vec::new(),
         }
     }
 
@@ -93,6 +97,22 @@ impl Policy {
     /// Lets programs be started directly under these rules. With none, none is.
     pub fn commands(self, commands: CommandRules) -> Self {
         Self { commands, ..self }
+    }
+
+    /// Gives built-in rules other verdicts, and adds the user's own.
+    pub fn rules(self, rules: &Rules) -> Result<Self, InvalidRule> {
+        let own = rules.own.iter().map(|(name, rule)| CompiledRule::new(name, rule));
+        Ok(Self { own: own.collect::<Result<_, _>>()?, rules: rules.clone(), ..self })
+    }
+
+    /// Judges a whole file, as if it were about to run.
+    pub fn check_file(&self, path: &Path, text: &str) -> Judgement {
+        let path = RelPath::new(path).unwrap_or_default();
+        self.judgement(self.own.iter().filter_map(|rule| rule.check_text(&path, "", text)))
+    }
+
+    fn judgement(&self, findings: impl IntoIterator<Item = Finding>) -> Judgement {
+        Judgement::new(findings.into_iter().filter_map(|finding| self.rules.weigh(finding)))
     }
 
     /// Treats these folders, given as absolute paths, like the workspace. `allow_write` is not about them.
@@ -137,7 +157,9 @@ impl Policy {
         let of_path = |(path, class)| {
             self.paths.check(path, class, false).or_else(|| paths::off_limits(path, class))
         };
-        Judgement::new(of_command.chain(writes.into_iter().filter_map(of_path)))
+        let starts = Vec::from_iter(command.map(str::to_owned));
+        let own = self.own.iter().filter_map(|rule| rule.check_command(&starts));
+        self.judgement(of_command.chain(own).chain(writes.into_iter().filter_map(of_path)))
     }
 
     /// Whether a change is to be left out rather than judged: a cache that a command wrote in a
@@ -169,6 +191,7 @@ impl Policy {
             });
             if change.class == PathClass::Ordinary {
                 findings.extend(paths::risky_addition(change));
+                findings.extend(self.own.iter().filter_map(|rule| rule.check_change(change)));
                 findings.extend(content::check(
                     change,
                     &moves,
@@ -180,7 +203,7 @@ impl Policy {
         findings.iter_mut().for_each(|finding| {
             finding.message = origin.secrets.redact(&finding.message).into_owned()
         });
-        Judgement::new(findings)
+        self.judgement(findings)
     }
 
     /// A script or an alias can hide such a command from [`Self::inspect`], whose finding a person
