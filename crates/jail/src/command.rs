@@ -96,6 +96,11 @@ impl Command {
         }
     }
 
+    /// A script for Bash, with the limits, the variables and the streams of this command.
+    pub fn with_script(&self, script: &str) -> Self {
+        Self { program: Program::Script(script.to_owned()), ..self.clone() }
+    }
+
     /// The shell command that does the same.
     pub fn text(&self) -> String {
         match &self.program {

@@ -38,6 +38,7 @@ mod input;
 mod jail;
 #[cfg(target_os = "linux")]
 mod local;
+mod on_host;
 mod output;
 #[cfg(target_os = "linux")]
 mod plan;
@@ -46,4 +47,5 @@ mod watchdog;
 
 pub use command::{Command, End, Finished, Live, Stream};
 pub use jail::{Error, Jail, Settings};
+pub use on_host::{Captured, OnHost};
 pub use tokio_util::sync::CancellationToken;
