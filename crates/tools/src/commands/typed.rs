@@ -7,8 +7,8 @@ use toprope_types::Level;
 
 use crate::{Commands, Context, Error, Intent, Output, Tool};
 
-/// Runs one given command, whatever the call's arguments. Typing it approved its start; what it
-/// changes is judged and approved like any other change.
+/// Runs one given command, unless a hook has put another in the call's `command`. Typing it
+/// approved its start; what it changes is judged and approved like any other change.
 #[derive(Clone, Debug)]
 pub struct Typed {
     commands: Commands,
@@ -23,6 +23,11 @@ impl Typed {
     /// The tool that runs `command`, which may or may not leave a file that does not parse.
     pub fn new(commands: Commands, command: Command, allow_broken_syntax: bool) -> Self {
         Self { commands, command, allow_broken_syntax }
+    }
+
+    fn command(&self, args: &Value) -> Command {
+        let other = args["command"].as_str().filter(|text| *text != self.command.text());
+        other.map_or_else(|| self.command.clone(), |text| self.command.with_script(text))
     }
 }
 
@@ -41,12 +46,13 @@ impl Tool for Typed {
         self.commands.level()
     }
 
-    fn intent(&self, _: &Value, _: &View) -> Result<Intent, Error> {
-        let intent = Intent { capabilities: Vec::new(), ..Intent::command(&self.command.text()) };
+    fn intent(&self, args: &Value, _: &View) -> Result<Intent, Error> {
+        let intent =
+            Intent { capabilities: Vec::new(), ..Intent::command(&self.command(args).text()) };
         Ok(intent.allow_broken_syntax(self.allow_broken_syntax))
     }
 
-    async fn run(&self, _: Value, context: Context<'_>) -> Result<Output, Error> {
-        self.commands.execute(self.command.clone(), None, context).await
+    async fn run(&self, args: Value, context: Context<'_>) -> Result<Output, Error> {
+        self.commands.execute(self.command(&args), None, context).await
     }
 }
