@@ -132,7 +132,7 @@ impl Agent {
         if options.shell {
             tools = tools.with(Bash(commands));
         }
-        let gate = project.gate(run_id, workspace, tools)?;
+        let gate = project.gate(run_id, workspace, tools, ledger)?;
         let (model, tools) = (&*self.model, gate.tools().cloned().collect());
         Ok(Run {
             model,

@@ -67,8 +67,13 @@ impl Ledger {
             self.landed(&outcome.changes);
         }
         self.warn_all(outcome.warnings.iter().map(|finding| finding.message.clone()));
+        self.warn_all(outcome.notices.iter().cloned());
         self.refused.extend(outcome.refusal.clone());
         self.pending.extend(outcome.pending.clone());
+    }
+
+    pub(crate) fn refused(&mut self, refusal: Refusal) {
+        self.refused.push(refusal);
     }
 
     pub(crate) fn changed_paths(&self) -> impl Iterator<Item = &RelPath> {

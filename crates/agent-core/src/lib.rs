@@ -49,7 +49,7 @@ pub use check::{Checked, Checker};
 pub use options::Options;
 pub use project::{Check, Diagnosis, Exec, Project, Undo};
 pub use tokio_util::sync::CancellationToken;
-pub use toprope_config::OnIncident;
+pub use toprope_config::{Hooks, OnIncident, Standing, Trust};
 pub use toprope_gate::{Approval, Approver, async_trait};
 pub use toprope_jail::{Command, Live, Stream};
 pub use toprope_models::{Choice, ChoiceError, Model};

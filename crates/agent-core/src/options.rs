@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use toprope_config::{Config, OnIncident};
+use toprope_config::{Config, Hooks, OnIncident};
 use toprope_gate::Approval;
 use toprope_types::{CommandRules, Environment, Level, Limits, Rules};
 use toprope_validate::Policy;
@@ -32,6 +32,8 @@ pub struct Options {
     pub protect: Vec<String>,
     /// Other verdicts for built-in rules, and the user's own rules.
     pub rules: Rules,
+    /// The user's hooks, which run on the host.
+    pub hooks: Hooks,
     /// What follows the third violation.
     pub on_incident: OnIncident,
     /// Folders that are staged with the workspace. Changing them needs `fs_write_out`.
@@ -96,6 +98,7 @@ impl From<&Config> for Options {
             narrow_write: config.narrow_write.clone(),
             protect: settings.reach.protect,
             rules: config.rules.clone(),
+            hooks: config.hooks.clone(),
             on_incident: settings.result.on_incident.unwrap_or_default(),
             add_dirs: settings.reach.add_dir,
             expose: settings.reach.expose,

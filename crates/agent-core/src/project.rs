@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 use toprope_gate::{Approver, Gate};
+use toprope_hooks::Runner;
 use toprope_jail::{Command, Jail};
 use toprope_sandbox::{Reach, Workspace};
 use toprope_tools::{Commands, Registry};
@@ -127,10 +128,15 @@ impl Project {
         run_id: &str,
         workspace: Workspace,
         tools: Registry,
+        ledger: &mut Ledger,
     ) -> Result<Gate, Stop> {
         let options = &self.options;
         let policy = options.policy(workspace.view().root(), &self.environment)?;
-        let gate = Gate::new(run_id, workspace, tools, policy);
+        let root = workspace.view().root().to_owned();
+        let hooks = Runner::new(options.hooks.active.clone(), root, &self.environment, run_id);
+        let gate = Gate::new(run_id, workspace, tools, policy)
+            .hooks(hooks.events(self.events.clone()), &options.hooks.files);
+        ledger.warn_all(gate.unmatched_hooks());
         Ok(gate
             .approval(options.approval.clone())
             .approver(self.approver.clone())

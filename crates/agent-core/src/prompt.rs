@@ -25,9 +25,11 @@ checked, not in the tests. Your next reply must be a tool call, such as file_edi
 const PROJECT_FILE: &str = "AGENTS.md";
 const MAX_PROJECT_BYTES: usize = 32 << 10;
 
-/// The messages that a run starts with. `check` is what the verify command said.
+/// The messages that a run starts with. `added` is what hooks said, and `check` what the verify
+/// command did.
 pub(crate) fn opening(
     task: &str,
+    added: Vec<String>,
     check: Option<Checked>,
     options: &Options,
     gate: &mut Gate,
@@ -42,6 +44,7 @@ pub(crate) fn opening(
     let query = format!("{task}\n{}", check.as_ref().map_or("", |check| &check.observation.data));
     let mut parts = relevant_files(&query, options.limits.context_tokens, gate, ledger);
     parts.iter_mut().for_each(|part| *part = secrets.redact(part).into_owned());
+    parts.extend(added);
     let again = "It runs again when you say that you are done, and must pass.";
     parts.extend(check.iter().map(|check| format!("{}\n{again}", check.observation)));
     parts.push(if parts.is_empty() { task.to_owned() } else { format!("Task: {task}") });

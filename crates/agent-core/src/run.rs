@@ -2,6 +2,7 @@
 
 mod act;
 mod ask;
+mod hooks;
 mod review;
 
 use toprope_gate::Gate;
@@ -43,6 +44,8 @@ pub(crate) struct Progress {
     was_asked_about_quote: bool,
     failed_checks: u32,
     failed_schemas: u32,
+    /// How often Stop hooks have sent the model back.
+    prolongations: u32,
 }
 
 impl Run<'_> {
@@ -55,9 +58,10 @@ impl Run<'_> {
     }
 
     async fn converse(&mut self, task: &str) -> Result<(), Stop> {
+        let added = self.begin(task).await?;
         let check = self.verify().await?;
         self.progress.history =
-            prompt::opening(task, check, self.options, &mut self.gate, self.ledger);
+            prompt::opening(task, added, check, self.options, &mut self.gate, self.ledger);
         loop {
             self.budget.check_step()?;
             let reply = self.ask().await?;

@@ -47,6 +47,9 @@ pub(crate) enum Command {
     /// Write a commented toprope.toml with the project's test command
     #[command(after_help = "Example:\n  toprope init")]
     Init(InitFlags),
+    /// Let this folder's hooks run and all of its toprope.toml apply, until they change
+    #[command(after_help = "Examples:\n  toprope trust --show\n  toprope trust")]
+    Trust(TrustFlags),
     /// Try each sandbox, and say what to do about one that fails
     Doctor(DoctorFlags),
 }
@@ -112,7 +115,7 @@ pub(crate) struct UndoFlags {
 
 #[derive(Debug, Args)]
 pub(crate) struct DoctorFlags {
-    /// Apply all of the workspace's toprope.toml, and not only what tightens
+    /// Apply all of the workspace's toprope.toml; see `toprope trust`
     #[arg(long)]
     trust: bool,
     #[command(flatten)]
@@ -125,7 +128,7 @@ pub(crate) struct DoctorFlags {
 pub(crate) struct CheckFlags {
     #[command(flatten)]
     pub(crate) inputs: CheckInputs,
-    /// Apply all of the workspace's toprope.toml, and not only what tightens
+    /// Apply all of the workspace's toprope.toml; see `toprope trust`
     #[arg(long)]
     trust: bool,
     /// Print a line of JSON for each input
@@ -157,6 +160,19 @@ pub(crate) struct InitFlags {
     json: bool,
 }
 
+#[derive(Debug, Args)]
+pub(crate) struct TrustFlags {
+    /// Say what trust covers and whether it holds, and change nothing
+    #[arg(long)]
+    pub(crate) show: bool,
+    /// Take the trust back
+    #[arg(long, conflicts_with = "show")]
+    pub(crate) revoke: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
 impl Command {
     /// The settings among its flags.
     pub(crate) fn settings(&self) -> Settings {
@@ -173,6 +189,7 @@ impl Command {
             Self::Undo(flags) => all.output = flags.output.clone(),
             Self::Check(flags) => (all.reach.trust, all.output.json) = (flags.trust, flags.json),
             Self::Init(flags) => all.output.json = flags.json,
+            Self::Trust(flags) => all.output.json = flags.json,
             Self::Doctor(flags) => {
                 (all.reach.trust, all.sandbox, all.output) =
                     (flags.trust, flags.sandbox.clone(), flags.output.clone());

@@ -10,6 +10,7 @@ mod init;
 mod output;
 mod process;
 mod run;
+mod trust;
 mod undo;
 
 use std::path::Path;
@@ -45,7 +46,7 @@ fn main() -> ExitCode {
     let flags = command.settings();
     // No mistake in a file may stand in the way of taking a run back.
     let config = match command {
-        Command::Undo(_) | Command::Init(_) => Ok(Config::of_flags(&flags)),
+        Command::Undo(_) | Command::Init(_) | Command::Trust(_) => Ok(Config::of_flags(&flags)),
         _ => Config::load(&environment, &root, &flags),
     };
     let format = config.as_ref().map_or(&flags, |config| &config.settings).output.format();
@@ -67,6 +68,10 @@ fn main() -> ExitCode {
                 check::check(&root, &flags.inputs, &config, &environment, &output)
             }
             Command::Init(flags) => init::init(&root, flags, &output),
+            Command::Trust(flags) => {
+                project()?;
+                trust::trust(&root, flags, &environment, &output)
+            }
             Command::Doctor(_) => doctor::doctor(&project()?, &output).await,
         })
     };

@@ -14,6 +14,7 @@
 #![forbid(unsafe_code)]
 
 mod file;
+mod hooks;
 mod init;
 mod layer;
 mod load;
@@ -26,6 +27,7 @@ mod trust;
 use std::path::PathBuf;
 
 pub use file::{read_json, read_text, whole_path};
+pub use hooks::Hooks;
 pub use init::{Started, init};
 pub use load::Config;
 pub use schema::schema;
@@ -35,6 +37,7 @@ pub use settings::{
     UndoSettings,
 };
 use toprope_types::Environment;
+pub use trust::record::{Standing, Trust, TrustedHook};
 
 /// A setting that cannot be used.
 #[derive(Debug, thiserror::Error)]

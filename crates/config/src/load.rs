@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use toprope_types::{CommandRules, Environment, Limits, Rules, excerpt};
 
+use crate::hooks::{Found, real_root};
 use crate::layer::{Keys, Layer, typed};
-use crate::{CommandLimitSettings, Error, Settings, own_folder, trust};
+use crate::{CommandLimitSettings, Error, Hooks, Settings, Standing, own_folder, trust};
 
 pub(crate) const WORKSPACE_FILE: &str = "toprope.toml";
 
@@ -25,6 +26,8 @@ pub struct Config {
     pub rules: Rules,
     /// An untrusted folder's `allow_write`, which holds as well as that of the user's file.
     pub narrow_write: Vec<String>,
+    /// The user's hooks and the workspace's.
+    pub hooks: Hooks,
     /// What the files hold that was not applied.
     pub warnings: Vec<String>,
 }
@@ -34,19 +37,21 @@ impl Config {
     pub fn of_flags(flags: &Settings) -> Self {
         let mut command_rules = CommandRules::default();
         command_rules.allowed.extend(flags.commands.allow_command.iter().cloned());
-        let (rules, narrow_write, warnings) = Default::default();
+        let (rules, narrow_write, hooks, warnings) = Default::default();
         Self {
             settings: flags.clone(),
             limits: flags.limits(),
             rules,
             command_rules,
             narrow_write,
+            hooks,
             warnings,
         }
     }
 
     /// `flags` beat `toprope.toml` in `root`, which beats the user's `config.toml`. Unless the flags
-    /// or the user's file say `trust`, the workspace's file can only tighten.
+    /// or the user's file say `trust`, or a [`Trust`](crate::Trust) holds, the workspace's file can only
+    /// tighten and its hooks are skipped.
     pub fn load(environment: &Environment, root: &Path, flags: &Settings) -> Result<Self, Error> {
         let read = |path: PathBuf| {
             Layer::of_file(&path).map(|layer| with_whole_paths(layer, root, environment))
@@ -56,9 +61,18 @@ impl Config {
         let (mut all, mut workspace) =
             (user.transpose()?.unwrap_or_default(), read(root.join(WORKSPACE_FILE))?);
 
+        let real = real_root(root);
+        let found = Found::of_workspace(environment, &real);
+        let standing = match flags.reach.trust || typed::<Settings>(&all.keys).reach.trust {
+            true => Standing::Trusted,
+            false => trust::record::standing(environment, &real, &found),
+        };
+        let is_trusted = standing == Standing::Trusted;
+        let hooks = Hooks::new(Found::of_user(environment, &real), found, is_trusted)?;
+
         let (mut skipped, mut narrow_write, mut narrowing) =
             (Vec::new(), Vec::new(), BTreeMap::new());
-        if !flags.reach.trust && !typed::<Settings>(&all.keys).reach.trust {
+        if !is_trusted {
             skipped = trust::keep_what_tightens(&mut workspace, &all);
             let allow_write = Keys::from_iter(
                 workspace
@@ -92,22 +106,36 @@ impl Config {
         skipped.extend(unused.map(|program| format!("shell.rules.{program}")));
         command_rules.rules = all.rules.into_iter().chain(narrowing).collect();
 
-        let names: Vec<_> = skipped.iter().map(|name| format!("`{name}`")).collect();
-        let warning = (!names.is_empty()).then(|| {
-            let names = excerpt(&names.join(", "), 1000).into_owned();
-            format!(
-                "This folder is not trusted, so its {WORKSPACE_FILE} can only tighten. \
-                Skipped: {names}. Pass --trust to apply all of it."
-            )
-        });
+        let warning = distrust(&standing, &skipped, &hooks);
         Ok(Self {
             settings,
             limits,
             rules: all.policy_rules,
             command_rules,
             narrow_write,
-            warnings: Vec::from_iter(warning),
+            warnings: warning.into_iter().chain(hooks.left_out.iter().cloned()).collect(),
+            hooks,
         })
+    }
+}
+
+/// The warning that names what was skipped for want of trust.
+fn distrust(standing: &Standing, keys: &[String], hooks: &Hooks) -> Option<String> {
+    let hooks = hooks.untrusted.iter().map(|hook| format!("the {} hook {}", hook.event, hook.name));
+    let names: Vec<_> = keys.iter().map(|key| format!("`{key}`")).chain(hooks).collect();
+    let names = excerpt(&names.join(", "), 1000).into_owned();
+    let effect = format!("its {WORKSPACE_FILE} can only tighten and its hooks do not run");
+    match standing {
+        Standing::Lapsed { cause } => Some(format!(
+            "The trust in this folder has lapsed, as {cause}. So {effect}. {}Review the change, \
+             then run `toprope trust` again.",
+            if names.is_empty() { names } else { format!("Skipped: {names}. ") }
+        )),
+        _ if names.is_empty() => None,
+        _ => Some(format!(
+            "This folder is not trusted, so {effect}. Skipped: {names}. Run `toprope trust`, or \
+             pass --trust."
+        )),
     }
 }
 

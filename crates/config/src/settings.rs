@@ -138,7 +138,7 @@ groups! {
         /// Let commands read a hidden path, or one outside the workspace (repeatable)
         #[arg(long, value_name = "PATH")]
         pub expose: Vec<PathBuf>,
-        /// Apply all of the workspace's toprope.toml, and not only what tightens
+        /// Run the workspace's hooks, and apply all of its toprope.toml; see `toprope trust`
         #[arg(long)]
         pub trust: bool,
     }

@@ -1,5 +1,7 @@
 //! What a folder that is not trusted may still say: whatever tightens.
 
+pub(crate) mod record;
+
 use toprope_types::{Backend, Level, Limits};
 
 use crate::layer::{Keys, Layer, is_on, typed};

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use toprope_tools::{CancellationToken, Error};
-use toprope_types::{Capability, Event, Events, Pending, Reason, Verdict};
-use toprope_validate::Judgement;
+use toprope_types::{Capability, Event, Events, Finding, Pending, Reason, Verdict};
 
 use crate::outcome::Halt;
 
@@ -55,31 +54,31 @@ impl Approvals {
         }
     }
 
-    /// Lets an action pass if the policy accepts it and its capabilities are approved. `describe`
-    /// is called only if a person has to see it.
+    /// Lets an action pass if `findings`, gravest first, accept it and its capabilities are approved.
+    /// `describe` is called only if a person has to see it.
     pub(crate) async fn clear(
         &self,
-        judgement: &Judgement,
+        findings: &[Finding],
         needed: &[Capability],
         describe: impl FnOnce() -> Pending,
         events: &Events,
         cancel: &CancellationToken,
     ) -> Result<(), Halt> {
         self.check_possible(needed)?;
-        let needs_person = judgement.verdict() == Verdict::Ask;
+        let verdict = findings.first().map_or(Verdict::Allow, |finding| finding.verdict);
         let missing: Vec<_> = match &self.given {
-            Approval::Only(given) if judgement.verdict() < Verdict::Block => needed
+            Approval::Only(given) if verdict < Verdict::Block => needed
                 .iter()
                 .copied()
                 .filter(|one| *one != Capability::FsRead && !given.contains(one))
                 .collect(),
-            _ => return Ok(refuse_if_objected(judgement)?),
+            _ => return Ok(refuse_if_objected(findings)?),
         };
-        if missing.is_empty() && !needs_person {
+        if missing.is_empty() && verdict != Verdict::Ask {
             return Ok(());
         }
         let mut pending = describe();
-        (pending.capabilities, pending.findings) = (missing, judgement.findings().to_vec());
+        (pending.capabilities, pending.findings) = (missing, findings.to_vec());
         events.emit(&Event::ApprovalNeeded(pending.clone()));
         let answer = match &self.approver {
             Some(approver) => cancel
@@ -102,11 +101,10 @@ impl Approvals {
 }
 
 /// The gravest finding is the refusal; the model hears of the others too.
-fn refuse_if_objected(judgement: &Judgement) -> Result<(), Error> {
-    let mut objections =
-        judgement.findings().iter().filter(|finding| finding.verdict >= Verdict::Ask);
+fn refuse_if_objected(findings: &[Finding]) -> Result<(), Error> {
+    let mut objections = findings.iter().filter(|finding| finding.verdict >= Verdict::Ask);
     let Some(gravest) = objections.next() else { return Ok(()) };
-    let also = |error: Error, other: &toprope_types::Finding| {
+    let also = |error: Error, other: &Finding| {
         error.with_note(&format!("Also (rule {}): {}", other.rule, other.message))
     };
     Err(objections.take(4).fold(gravest.clone().into(), also))

@@ -1,5 +1,8 @@
 //! The five steps.
 
+mod hooks;
+
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,12 +13,13 @@ use toprope_tools::{
     Registry, Seen,
 };
 use toprope_types::{
-    Base, Capability, ChangeSet, Digest, Event, Events, PathClass, Pending, RelPath, ToolCall,
-    ToolSpec, Verdict,
+    Base, Capability, ChangeSet, Digest, Event, Events, Finding, PathClass, Pending, RelPath,
+    ToolCall, ToolSpec,
 };
 use toprope_validate::{Judgement, Origin, Policy};
 use tracing::Instrument;
 
+use self::hooks::{Heard, Hooks};
 use crate::approval::Approvals;
 use crate::outcome::Halt;
 use crate::{Approval, Approver, Outcome};
@@ -30,6 +34,7 @@ pub struct Gate {
     registry: Registry,
     policy: Policy,
     approvals: Approvals,
+    hooks: Hooks,
     events: Events,
     seen: Seen,
     calls: u64,
@@ -42,13 +47,14 @@ impl Gate {
         let view = workspace.view();
         let policy = policy.in_workspace(|path| view.resolve(path).ok(), view.git_hooks());
         let policy = policy.added_folders(view.added_folders().map(Into::into).collect());
-        let (approvals, events, seen) = Default::default();
+        let (approvals, hooks, events, seen) = Default::default();
         Self {
             run_id: run_id.to_owned(),
             workspace,
             registry,
             policy,
             approvals,
+            hooks,
             events,
             seen,
             calls: 0,
@@ -107,15 +113,18 @@ impl Gate {
     pub async fn call(&mut self, call: &ToolCall, cancel: &CancellationToken) -> Outcome {
         self.calls += 1;
         self.events.emit(&Event::ToolCall(call.clone()));
-        let mut ran = None;
-        let passed = self
-            .pass(call, &mut ran, cancel)
-            .instrument(tracing::info_span!("tool_call", tool = call.name))
-            .await;
+        let (mut call, mut ran, mut heard) = (Cow::Borrowed(call), None, Heard::default());
+        let passed = loop {
+            let span = tracing::info_span!("tool_call", tool = call.name);
+            match self.pass(&call, &mut ran, &mut heard, cancel).instrument(span).await {
+                Err(Halt::Rewritten(arguments)) => call.to_mut().arguments = arguments,
+                passed => break passed,
+            }
+        };
         let outcome = passed
             .unwrap_or_else(|halt| Outcome::halted(&call.name, halt))
             .of_command(&call.name, ran);
-        let outcome = outcome.without(&self.view().known_secrets());
+        let outcome = heard.add_to(outcome, &call).without(&self.view().known_secrets());
         if let Some(refusal) = &outcome.refusal {
             self.events.emit(&Event::Refused(refusal.clone()));
         }
@@ -158,22 +167,28 @@ impl Gate {
         &mut self,
         call: &ToolCall,
         ran: &mut Option<Ran>,
+        heard: &mut Heard,
         cancel: &CancellationToken,
     ) -> Result<Outcome, Halt> {
         let admitted = self.registry.admit(call)?;
         let intent = admitted.intent(self.view())?;
-        self.inspect(call, &intent, cancel).await?;
+        self.inspect(call, &intent, heard, cancel).await?;
         let (mut output, sealed) = self.stage(admitted, cancel).await?;
         ran.clone_from(&output.ran);
         let landed = async {
             let proposal = self.trim(sealed?, &mut output);
-            let judgement = self.judge(&intent, &output, proposal.changes());
+            let changes = proposal.changes();
+            let mut findings = self.judge(&intent, &output, changes).findings().to_vec();
+            self.guard_files((call, changes), &mut findings, heard, cancel).await?;
             if self.is_dry {
-                return Ok(Outcome::dropped(&call.name, proposal.changes(), &judgement));
+                return Ok(Outcome::dropped(&call.name, changes, &findings));
             }
-            self.approve(call, &intent, proposal.changes(), &judgement, cancel).await?;
+            self.approve(call, &intent, changes, &findings, cancel).await?;
             let diff = self.land(&intent, &proposal)?;
-            Ok(Outcome::landed(&output, proposal.changes(), &diff, judgement.findings()))
+            let outcome = Outcome::landed(&output, changes, &diff, &findings);
+            let printed = output.ran.as_ref().map(|ran| ran.output.as_str());
+            self.report((call, changes), &outcome, printed, heard, cancel).await;
+            Ok(outcome)
         };
         match landed.await {
             Err(Halt::Error(error)) if intent.command.is_some() => {
@@ -191,6 +206,7 @@ impl Gate {
         &self,
         call: &ToolCall,
         intent: &Intent,
+        heard: &mut Heard,
         cancel: &CancellationToken,
     ) -> Result<(), Halt> {
         if let Some(finding) = intent.argv.as_ref().and_then(|argv| self.policy.check_direct(argv))
@@ -205,11 +221,13 @@ impl Gate {
         }
         let writes = intent.writes.iter().map(|path| (path, self.view().class(path)));
         let judgement = self.policy.inspect(intent.command.as_deref(), writes);
-        if self.is_dry && judgement.verdict() == Verdict::Ask && intent.capabilities.is_empty() {
+        let mut findings = judgement.findings().to_vec();
+        self.guard_call(call, &mut findings, heard, cancel).await?;
+        if self.is_dry && !hooks::blocks(&findings) && intent.capabilities.is_empty() {
             return Ok(());
         }
         let describe = || self.pending(call, intent, Digest::of(call.arguments.as_bytes()));
-        self.approvals.clear(&judgement, &intent.capabilities, describe, &self.events, cancel).await
+        self.approvals.clear(&findings, &intent.capabilities, describe, &self.events, cancel).await
     }
 
     async fn stage(
@@ -256,7 +274,7 @@ impl Gate {
         call: &ToolCall,
         intent: &Intent,
         changes: &ChangeSet,
-        judgement: &Judgement,
+        findings: &[Finding],
         cancel: &CancellationToken,
     ) -> Result<(), Halt> {
         let kept = changes.changes().iter().filter(|change| change.class != PathClass::Scratch);
@@ -270,7 +288,7 @@ impl Gate {
             pending.diff = self.diff(changes);
             pending
         };
-        self.approvals.clear(judgement, &needed, describe, &self.events, cancel).await
+        self.approvals.clear(findings, &needed, describe, &self.events, cancel).await
     }
 
     fn diff(&self, changes: &ChangeSet) -> String {

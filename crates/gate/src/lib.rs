@@ -6,7 +6,8 @@
 //! 4. **Judge**: what it really changed passes the policy, and is approved on its diff.
 //! 5. **Land**: whole, with an undo record.
 //!
-//! Any step can refuse, and then nothing has changed.
+//! Any step can refuse, and then nothing has changed. The user's hooks have their say in the second
+//! and the fourth, after the policy, and hear of what has landed.
 //!
 //! ```
 //! use toprope_gate::{Approval, Gate};

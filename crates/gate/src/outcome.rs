@@ -4,10 +4,9 @@ use toprope_tools::{Ending, Error, Output, Ran};
 use toprope_types::{
     ChangeSet, ChangedPath, Digest, Finding, Pending, Refusal, Secrets, Verdict, excerpt,
 };
-use toprope_validate::Judgement;
 
 /// The most of a diff that a model is shown.
-const DIFF_BYTES: usize = 16 << 10;
+pub(crate) const DIFF_BYTES: usize = 16 << 10;
 
 /// The most changed paths that a model is told by name.
 const NAMED_PATHS: usize = 20;
@@ -36,12 +35,18 @@ pub struct Outcome {
     pub ran: Option<Ran>,
     /// In a dry run, what would have landed.
     pub dropped_diff: Option<String>,
+    /// What hooks have to tell the user.
+    pub notices: Vec<String>,
+    /// Why the run has to end, if a hook says so.
+    pub stop: Option<String>,
 }
 
 /// Why a call did not get through.
 pub(crate) enum Halt {
     Error(Error),
     Paused(Box<Pending>),
+    /// A hook gave it these arguments, with which it starts again.
+    Rewritten(String),
 }
 
 impl Halt {
@@ -69,16 +74,14 @@ impl Outcome {
                 pending: Some(*pending),
                 ..Self::default()
             },
+            Halt::Rewritten(_) => Self::halted(tool, Halt::cancelled()),
         }
     }
 
     /// A dry run's result. Nobody is asked, so what needs a person is a warning.
-    pub(crate) fn dropped(tool: &str, changes: &ChangeSet, judgement: &Judgement) -> Self {
-        let (blocks, warnings): (Vec<_>, _) = judgement
-            .findings()
-            .iter()
-            .cloned()
-            .partition(|finding| finding.verdict == Verdict::Block);
+    pub(crate) fn dropped(tool: &str, changes: &ChangeSet, findings: &[Finding]) -> Self {
+        let (blocks, warnings): (Vec<_>, _) =
+            findings.iter().cloned().partition(|finding| finding.verdict == Verdict::Block);
         let refusal = blocks.into_iter().next().map(|finding| Refusal::new(tool, finding));
         let text = "This is a dry run, so nothing was changed.".to_owned();
         Self {

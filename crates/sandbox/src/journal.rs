@@ -108,6 +108,7 @@ impl Journal {
             root: root.into(),
             changes,
         };
+        disk::optional(dir.remove_file("record.tmp"))?;
         let mut file = disk::create(dir, "record.tmp", 0o600)?;
         file.write_all(&serde_json::to_vec(&record)?)?;
         file.sync_all()?;

@@ -26,6 +26,7 @@
 
 #![forbid(unsafe_code)]
 
+mod amend;
 mod census;
 mod classify;
 mod disk;
@@ -50,6 +51,7 @@ mod view;
 mod walk;
 mod workspace;
 
+pub use amend::Noted;
 pub use error::Error;
 pub use history::PastRun;
 pub use proposal::Proposal;

@@ -3,10 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use toprope_types::{ChangeSet, RelPath};
+
 use crate::error::Doing;
 use crate::state::{self, LANDING, Lease, State, UNDO};
 use crate::{
-    Error, PastRun, Proposal, Reach, Reversal, Stage, View, disk, history, landing, mirror, undo,
+    Error, Noted, PastRun, Proposal, Reach, Reversal, Stage, View, amend, disk, history, landing,
+    mirror, undo,
 };
 
 /// Makes stages and lands proposals. Whoever holds it can change the workspace; hand out a
@@ -90,6 +93,16 @@ impl Workspace {
         }
         proposal.kept.iter().filter(|_| proposal.is_whole).for_each(mirror::Kept::release);
         Ok(())
+    }
+
+    /// Looks at `paths`, before something that [`Self::adopt`] is to find.
+    pub fn note<'p>(&self, paths: impl IntoIterator<Item = &'p RelPath>) -> Noted {
+        amend::note(&self.view, paths)
+    }
+
+    /// What has become of the noted paths. The undo records of `run_id` then count that as the run's own.
+    pub fn adopt(&self, noted: Noted, run_id: &str) -> Result<ChangeSet, Error> {
+        amend::adopt(&self.view, noted, run_id)
     }
 
     /// The runs that can be taken back, the latest first.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::{ChangedPath, Finding, Pending, Refusal, RelPath, ToolCall, Usage};
+use crate::{ChangedPath, Finding, Pending, Refusal, RelPath, ToolCall, Usage, Verdict};
 
 /// Something that happened in a run.
 ///
@@ -56,6 +56,19 @@ pub enum Event {
     },
     /// A call entered the gate.
     ToolCall(ToolCall),
+    /// One of the user's hooks ran.
+    Hook {
+        /// When it runs, such as `PreToolUse`.
+        event: String,
+        /// Its name.
+        hook: String,
+        /// The call or the file that it was told of.
+        subject: Option<String>,
+        /// What it said.
+        verdict: Verdict,
+        /// How it failed, if it did.
+        failure: Option<String>,
+    },
     /// An action needs a person's decision.
     ApprovalNeeded(Pending),
     /// A person decided.

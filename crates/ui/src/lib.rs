@@ -14,9 +14,11 @@ mod progress;
 mod prompt;
 mod screen;
 mod tables;
+mod trust;
 
 pub use findings::findings;
 pub use progress::Progress;
 pub use prompt::Prompt;
 pub use screen::{Screen, inert};
 pub use tables::{diagnosis, history};
+pub use trust::trust;

@@ -52,7 +52,7 @@ impl Project {
         let call = ToolCall::new("1", Typed::NAME, json!({"command": exec.command.text()}));
         let tool = Typed::new(commands, exec.command, exec.allow_broken_syntax);
         let tools = Registry::new(self.options.level.unwrap_or(Level::System)).with(tool);
-        let mut gate = self.gate(run_id, workspace, tools)?.dry_run(exec.dry_run);
+        let mut gate = self.gate(run_id, workspace, tools, ledger)?.dry_run(exec.dry_run);
         let outcome = gate.call(&call, &self.cancel).await;
         ledger.record(&outcome);
         ledger.warn_all(outcome.ran.iter().flat_map(|ran| ran.hints.clone()));
@@ -62,6 +62,9 @@ impl Project {
 
     fn ending(&self, outcome: &Outcome) -> Stop {
         let code = outcome.ran.as_ref().and_then(|ran| ran.exit_code);
+        if let Some(reason) = &outcome.stop {
+            return Stop::new(Status::PolicyViolation, reason);
+        }
         match (&outcome.pending, &outcome.refusal, &outcome.failure) {
             (Some(pending), ..) => Stop::paused(pending),
             (_, Some(refusal), _) if refusal.rule == "command_timeout" => {

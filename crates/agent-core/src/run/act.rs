@@ -18,6 +18,8 @@ impl Run<'_> {
             self.ledger.warn_all(self.gate.take_notices());
             if let Some(pending) = &outcome.pending {
                 return Err(Stop::paused(pending));
+            } else if let Some(reason) = &outcome.stop {
+                return Err(Stop::new(Status::PolicyViolation, reason));
             }
             self.budget.check_time()?;
             if self.ledger.violations() >= MAX_VIOLATIONS {

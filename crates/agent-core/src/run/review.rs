@@ -41,7 +41,7 @@ impl Run<'_> {
             Some(Ok(json)) => self.ledger.output = json.to_owned(),
             None => {}
         }
-        Ok(None)
+        self.prolong(answer).await
     }
 }
 

@@ -1,0 +1,172 @@
+//! The files that hold hooks, and the scripts that those run.
+#![expect(clippy::disallowed_methods, reason = "environment: the user's hooks and their scripts")]
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+
+use toprope_hooks::{Dialect, Hook, Scripts, Settings};
+use toprope_types::{Environment, excerpt};
+
+use crate::{Error, file, own_folder};
+
+const IN_WORKSPACE: &[(&str, Dialect)] = &[
+    (".toprope/settings.json", Dialect::Own),
+    (".claude/settings.json", Dialect::Claude),
+    (".claude/settings.local.json", Dialect::Claude),
+    (".bob/settings.json", Dialect::Bob),
+];
+
+const IN_HOME: &[(&str, Dialect)] =
+    &[(".claude/settings.json", Dialect::Claude), (".bob/settings/settings.json", Dialect::Bob)];
+
+const MAX_LINKS: usize = 40;
+
+/// The hooks of a workspace and of its user.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Hooks {
+    /// Those that run.
+    pub active: Vec<Hook>,
+    /// The workspace's, if it is not trusted.
+    pub untrusted: Vec<Hook>,
+    /// What settings files ask for and does not run for another reason, each as a sentence.
+    pub left_out: Vec<String>,
+    /// The settings and the scripts of them all, with each symlink on the way, as absolute paths.
+    pub files: BTreeSet<PathBuf>,
+}
+
+/// What the user's files, or the workspace's, hold.
+#[derive(Default)]
+pub(crate) struct Found {
+    pub(crate) hooks: Vec<Hook>,
+    pub(crate) left_out: Vec<String>,
+    pub(crate) broken: Vec<Error>,
+    /// The ways to the settings files.
+    pub(crate) settings: Vec<PathBuf>,
+    /// The same, and the ways to their scripts.
+    pub(crate) files: BTreeSet<PathBuf>,
+}
+
+pub(crate) fn real_root(root: &Path) -> PathBuf {
+    root.canonicalize().unwrap_or_else(|_| file::whole_path(root))
+}
+
+fn users_files(environment: &Environment) -> Vec<(PathBuf, Dialect)> {
+    let own = own_folder(environment, "XDG_CONFIG_HOME", ".config");
+    let own = own.map(|folder| (folder.join("settings.json"), Dialect::Own));
+    let home = environment.home().map(|home| real_root(&home));
+    let others =
+        IN_HOME.iter().filter_map(|(name, dialect)| Some((home.as_ref()?.join(name), *dialect)));
+    own.into_iter().chain(others).collect()
+}
+
+impl Found {
+    pub(crate) fn of_user(environment: &Environment, root: &Path) -> Self {
+        Self::read(users_files(environment), environment, root)
+    }
+
+    /// In the home folder, the user's own files stay the user's.
+    pub(crate) fn of_workspace(environment: &Environment, root: &Path) -> Self {
+        let users = users_files(environment);
+        let files = IN_WORKSPACE.iter().map(|(name, dialect)| (root.join(name), *dialect));
+        Self::read(files.filter(|file| !users.contains(file)).collect(), environment, root)
+    }
+
+    fn read(files: Vec<(PathBuf, Dialect)>, environment: &Environment, root: &Path) -> Self {
+        let (mut found, mut parsed) = (Self::default(), Vec::new());
+        for (path, dialect) in &files {
+            let name = path.strip_prefix(root).unwrap_or(path).display().to_string();
+            match parse(path, &name, *dialect) {
+                Ok(settings) => parsed.push((name, *dialect, settings)),
+                Err(error) => found.broken.push(error),
+            }
+        }
+        let mut scripts = BTreeSet::new();
+        let read =
+            |path: &Path| Some((path.canonicalize().ok()?, file::read_if_present(path).ok()??));
+        for (name, dialect, settings) in &parsed {
+            scripts.extend(Scripts::of(&settings.hooks, root, environment, &read));
+            if !settings.unsupported.is_empty() {
+                let names = excerpt(&settings.unsupported.join(", "), 1000).into_owned();
+                found.left_out.push(format!("{name}: toprope does not run {names}."));
+            }
+            match parsed.iter().find(|(_, other, settings)| other == dialect && settings.disables) {
+                None => found.hooks.extend(settings.hooks.iter().cloned()),
+                Some(_) if settings.hooks.is_empty() => {}
+                Some((by, ..)) => {
+                    found
+                        .left_out
+                        .push(format!("{name}: its hooks are off, by `disableAllHooks` in {by}."));
+                }
+            }
+        }
+        found.settings = files.iter().flat_map(|(path, _)| way_to(path)).collect();
+        // The `test` of `bun test` is no script, though a folder may have that name.
+        scripts.retain(|path| !path.is_dir() || path.ends_with("__pycache__"));
+        found.files = scripts.iter().flat_map(|path| way_to(path)).collect();
+        found.files.extend(found.settings.iter().cloned());
+        found
+    }
+}
+
+/// Anything at `path` that cannot be read is an error, since it may hold a guard.
+fn parse(path: &Path, name: &str, dialect: Dialect) -> Result<Settings, Error> {
+    let broken = |problem: String| Error::File { path: path.to_owned(), problem };
+    match file::read_if_present(path)? {
+        Some(text) => {
+            Settings::parse(&text, name, dialect).map_err(|error| broken(error.to_string()))
+        }
+        None if path.symlink_metadata().is_err()
+            || path.canonicalize().is_ok_and(|real| real == Path::new("/dev/null")) =>
+        {
+            Ok(Settings::default())
+        }
+        None => Err(broken(
+            "it is no regular file, or a symlink to none. Mend or remove it.".to_owned(),
+        )),
+    }
+}
+
+/// Each symlink that `path` passes, and then where it leads. None of it need exist.
+pub(crate) fn way_to(path: &Path) -> Vec<PathBuf> {
+    let (mut way, mut current, mut rest) = (Vec::new(), PathBuf::new(), path.to_owned());
+    loop {
+        let mut steps = rest.components();
+        match steps.next() {
+            None => break,
+            Some(Component::CurDir) => {}
+            Some(Component::ParentDir) => _ = current.pop(),
+            Some(name) => current.push(name),
+        }
+        rest = steps.as_path().to_owned();
+        if let Some(target) = current.read_link().ok().filter(|_| way.len() < MAX_LINKS) {
+            way.push(current.clone());
+            current.pop();
+            rest = target.join(rest);
+        }
+    }
+    way.push(current);
+    way
+}
+
+impl Hooks {
+    /// A file whose hooks would run, and cannot be told, is an error. Otherwise it is a warning.
+    pub(crate) fn new(mut user: Found, workspace: Found, is_trusted: bool) -> Result<Self, Error> {
+        let mut untrusted = Vec::new();
+        if is_trusted {
+            user.broken.extend(workspace.broken);
+            user.hooks.extend(workspace.hooks);
+            user.left_out.extend(workspace.left_out);
+        } else {
+            user.left_out.extend(workspace.broken.iter().map(ToString::to_string));
+            untrusted = workspace.hooks;
+        }
+        if let Some(error) = user.broken.into_iter().next() {
+            return Err(error);
+        }
+        let has_hooks =
+            !user.hooks.is_empty() || !untrusted.is_empty() || !user.left_out.is_empty();
+        let files = user.files.into_iter().chain(workspace.files).filter(|_| has_hooks).collect();
+        Ok(Self { active: user.hooks, untrusted, left_out: user.left_out, files })
+    }
+}

@@ -1,0 +1,34 @@
+//! What trusting a folder covers.
+
+use toprope_agent_core::{Standing, Trust};
+
+/// The folder's hooks, keys and files, and then whether it is trusted.
+pub fn trust(trust: &Trust) -> String {
+    let hooks = trust.hooks.iter().map(|hook| {
+        let command = hook.command.replace('\n', "\n    ");
+        format!("{} {} ({})\n    {command}", hook.event, hook.matcher, hook.source)
+            .replacen("  (", " (", 1)
+    });
+    let mut text = String::new();
+    for (title, lines) in [
+        ("Hooks, which run as you and outside the sandbox", hooks.collect()),
+        ("Keys of toprope.toml that need trust", trust.keys.clone()),
+        ("Files whose change ends the trust", trust.files.clone()),
+    ] {
+        if !lines.is_empty() {
+            text += &format!("{title}:\n  {}\n\n", lines.join("\n  "));
+        }
+    }
+    let root = trust.root.display();
+    text + &match &trust.standing {
+        Standing::Trusted => {
+            format!("{root} is trusted. `toprope trust --revoke` takes that back.")
+        }
+        Standing::Lapsed { cause } => {
+            format!(
+                "The trust in {root} has lapsed: {cause}. Review that, then run `toprope trust`."
+            )
+        }
+        _ => format!("{root} is not trusted. `toprope trust` trusts it."),
+    }
+}
