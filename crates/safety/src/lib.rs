@@ -1,7 +1,8 @@
-//! Finds dangerous patterns in shell commands. Does no I/O, and never runs what it reads.
+//! Finds dangerous patterns in commands and code, and keys and planted instructions in text. Does no
+//! I/O, and never runs what it reads.
 //!
-//! Commands are parsed, so quoting, wrappers, variables and `cd` hide nothing, and text that is only
-//! printed or searched for raises nothing.
+//! Commands and code are parsed and followed in order, so quoting, wrappers, variables, pipes and
+//! `cd` hide nothing, and text that is only printed or searched for raises nothing.
 //!
 //! ```
 //! use toprope_safety::{Place, inspect_command};
@@ -9,66 +10,101 @@
 //! let place = Place::new("/work/app", Some("/home/dev".into()));
 //! assert_eq!(inspect_command("cd src && r''m -fr ..", &place).findings[0].rule, "recursive_delete");
 //! assert!(inspect_command("echo 'rm -rf .'; rm -rf target", &place).findings.is_empty());
+//!
+//! let inline = r#"python3 -c "import sqlite3; sqlite3.connect('a.db').execute('DROP TABLE t')""#;
+//! assert_eq!(inspect_command(inline, &place).findings[0].rule, "sql_drop");
 //! ```
 
 #![forbid(unsafe_code)]
 
-mod delete;
-mod git;
-mod invocation;
-mod script;
-mod word;
+mod code;
+mod effects;
+mod injection;
+mod keys;
+mod place;
+mod programs;
+mod reader;
+mod rule;
+mod shell;
+mod sql;
+mod text;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use toprope_types::Finding;
+use toprope_syntax::Language;
+use toprope_types::{Capability, Finding};
 
-/// Where a command would run. Neither folder has to exist.
-#[derive(Clone, Debug)]
-pub struct Place {
-    root: PathBuf,
-    added: Vec<PathBuf>,
-    home: Option<PathBuf>,
-}
+use crate::code::Dialect;
+pub use crate::injection::find_instruction;
+pub use crate::keys::{Key, find_keys, mask_keys};
+pub use crate::place::Place;
+use crate::reader::Reader;
+pub use crate::reader::{Purpose, Scripts};
+use crate::shell::Scope;
 
-impl Place {
-    /// A workspace root and the user's home, both absolute.
-    pub fn new(root: impl Into<PathBuf>, home: Option<PathBuf>) -> Self {
-        Self { root: root.into(), added: Vec::new(), home }
-    }
+/// Linux takes no more in one argument.
+const MAX_COMMAND_BYTES: usize = 128 << 10;
 
-    /// The same, with folders whose changes are staged and judged like the workspace's.
-    pub fn with_added(self, added: Vec<PathBuf>) -> Self {
-        Self { added, ..self }
-    }
-
-    fn tops(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.root].into_iter().chain(&self.added)
-    }
-
-    fn holds(&self, path: &Path) -> bool {
-        self.tops().any(|top| path.starts_with(top))
-    }
-}
-
-/// What a command's text tells.
-#[derive(Debug)]
+/// What the text of a command or of code tells.
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Inspection {
-    /// What the rules found.
+    /// What the rules found, in the order of the text.
     pub findings: Vec<Finding>,
+    /// What it needs besides a process.
+    pub capabilities: BTreeSet<Capability>,
+    /// Whether it tries to reach another host.
+    pub reaches_network: bool,
     /// The programs that it starts, by name; `python -m pip` counts as `pip`.
     pub programs: BTreeSet<String>,
+    /// Each start, of a wrapper too: the program's name and its arguments, joined by spaces.
+    pub starts: Vec<String>,
+    /// The files that it may run as scripts.
+    pub scripts: BTreeSet<PathBuf>,
+    /// What it writes to files. Private-use characters stand for what is known only at run time.
+    pub written: BTreeMap<PathBuf, String>,
 }
 
 /// Inspects a Bash command that starts in the workspace root.
 pub fn inspect_command(command: &str, place: &Place) -> Inspection {
-    let invocations = script::invocations(command, place);
-    let mut findings: Vec<_> = invocations
-        .iter()
-        .filter_map(|run| delete::check(run, place).or_else(|| git::check(run, place)))
-        .collect();
-    findings.dedup_by(|a, b| a.message == b.message);
-    Inspection { findings, programs: invocations.iter().map(|run| run.tool().to_owned()).collect() }
+    inspect_with_scripts(command, place, &|_| None)
+}
+
+/// The same, and follows each script file that it starts and whose text `scripts` gives.
+pub fn inspect_with_scripts(command: &str, place: &Place, scripts: Scripts<'_>) -> Inspection {
+    let mut reader = Reader::new(place, Purpose::Run, scripts);
+    match command.len() <= MAX_COMMAND_BYTES {
+        true => reader.shell(&text::unmarked(command), "", &mut Scope::new(place, false)),
+        false => reader.give_up(),
+    };
+    reader.found
+}
+
+/// Inspects the source of a file at the absolute `path`, as it would run in the workspace root.
+pub fn inspect_code(
+    source: &str,
+    language: Language,
+    path: &Path,
+    purpose: Purpose,
+    place: &Place,
+) -> Inspection {
+    let mut reader = Reader::new(place, purpose, &|_| None);
+    let (source, path) = (text::unmarked(source), path.to_string_lossy());
+    let mut scope = Scope::new(place, purpose == Purpose::Write);
+    if let Some(dialect) = Dialect::of(language) {
+        reader.code_file(dialect, &path, &source, &scope);
+    } else if language.name() == "Shell" {
+        scope.set("0", &path);
+        reader.shell(&source, text::UNKNOWN, &mut scope);
+    }
+    reader.found
+}
+
+/// Inspects SQL statements.
+pub fn inspect_sql(statements: &str, purpose: Purpose) -> Vec<Finding> {
+    let place = Place::new("/", None);
+    let mut reader = Reader::new(&place, purpose, &|_| None);
+    reader.sql_file(&text::unmarked(statements));
+    reader.found.findings
 }
