@@ -25,5 +25,6 @@ mod policy;
 mod reads;
 mod review;
 mod staging;
+mod syntax;
 mod trust;
 mod undo;

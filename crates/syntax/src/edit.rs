@@ -14,35 +14,59 @@ pub enum Edit {
     Worsens(SyntaxError),
 }
 
+/// How many lines with old errors are set aside, and in at most how much text.
+const MAX_MASKED: usize = 8;
+const MAX_MASKED_BYTES: usize = 128 << 10;
+
 impl Language {
-    /// Compares a file before and after an edit.
+    /// Compares a file before and after an edit. Only an [exact](Self::is_exact) language's answer
+    /// is sure.
     pub fn judge_edit(self, before: &str, after: &str) -> Result<Edit, TooComplex> {
+        for dialect in self.dialects.iter().filter_map(|name| Self::named(name)) {
+            if !before.trim().is_empty() && dialect.check(before)?.is_none() {
+                return Ok(dialect.check(after)?.map_or(Edit::Harmless, Edit::Breaks));
+            }
+        }
         let Some(error) = self.check(after)? else { return Ok(Edit::Harmless) };
-        if self.check(before)?.is_none() {
+        if before.is_empty() || self.check(before)?.is_none() {
             return Ok(Edit::Breaks(error));
         }
         Ok(self.new_error(before, after)?.map_or(Edit::Harmless, Edit::Worsens))
     }
 
-    /// An exact parser stops at the old error, so it is given the edited items alone. Where those
-    /// were broken too, tree-sitter's lists of errors are compared.
+    /// An exact parser stops at the old error, so it is given the edited items alone, and the
+    /// errors that both versions of those share are masked, one line at a time. Where that does
+    /// not tell, tree-sitter's lists of errors are compared.
     fn new_error(self, before: &str, after: &str) -> Result<Option<SyntaxError>, TooComplex> {
-        let (skipped, old_items, new_items) = edited_items(before, after);
-        if self.check(&old_items)?.is_none() {
-            let error = self.check(&new_items)?;
-            return Ok(error.map(|error| SyntaxError { line: error.line + skipped, ..error }));
+        let (skipped, mut old_items, mut new_items) = edited_items(before, after);
+        let placed = |error: SyntaxError| SyntaxError { line: error.line + skipped, ..error };
+        for _ in (0..=MAX_MASKED).filter(|_| self.is_exact()) {
+            let Some(new) = self.check(&new_items)? else { return Ok(None) };
+            let Some(old) = self.check(&old_items)? else { return Ok(Some(placed(new))) };
+            // The edit left the old error's line alone, and wrote this one's.
+            if after.contains(&old.text) && !before.contains(&new.text) {
+                return Ok(Some(placed(new)));
+            }
+            if !new.is_like(&old) || new_items.len() > MAX_MASKED_BYTES {
+                break;
+            }
+            (old_items, new_items) = (masked(&old_items, old.line), masked(&new_items, new.line));
         }
-        let errors = |source| self.parse(source).map(|tree| tree.errors());
-        let (mut old, new) = (errors(before)?, errors(after)?);
+        let (mut old, new) = (self.parse(before)?.errors(), self.parse(after)?.errors());
         if new.len() <= old.len() {
             return Ok(None);
         }
         Ok(new.into_iter().find(|error| {
-            let known =
-                old.iter().position(|old| old.message == error.message && old.text == error.text);
+            let known = old.iter().position(|old| old.is_like(error));
             known.map(|index| old.swap_remove(index)).is_none()
         }))
     }
+}
+
+/// The text with one line left empty.
+fn masked(text: &str, line: usize) -> String {
+    let lines = (1..).zip(text.split_inclusive('\n'));
+    lines.map(|(number, text)| if number == line { "\n" } else { text }).collect()
 }
 
 /// The top-level items that differ: the number of lines above them, their old and their new text.

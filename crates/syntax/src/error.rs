@@ -32,6 +32,16 @@ impl SyntaxError {
             text: text.trim().chars().take(QUOTED).collect(),
         }
     }
+
+    /// Of two readings that both fail, the one that got further is likelier to be meant.
+    pub(crate) fn or_later(self, other: Self) -> Self {
+        if (other.line, other.column) > (self.line, self.column) { other } else { self }
+    }
+
+    /// Whether it is the same error, wherever an edit has moved it.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.message == other.message && self.text == other.text
+    }
 }
 
 impl fmt::Display for SyntaxError {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use crate::exact::{self, ExactParser};
+use crate::exact::{self, Judge};
 use crate::table::LANGUAGES;
 use crate::{SyntaxError, TooComplex, Tree};
 
@@ -16,8 +16,11 @@ pub struct Language {
     /// Patterns for a file's name, or for its folder and name, each with at most one `*`.
     pub(crate) files: &'static [&'static str],
     pub(crate) grammar: fn() -> tree_sitter::Language,
-    pub(crate) exact: Option<ExactParser>,
-    /// Kinds of node that an outline shows, with spaces between.
+    pub(crate) judge: Judge,
+    /// Names of dialects, strictest first. An edit is held to the first that the file was valid in.
+    pub(crate) dialects: &'static [&'static str],
+    /// Kinds of node that an outline shows, with spaces between. `kind:start` stands for those
+    /// whose text starts so.
     pub(crate) outlined: &'static str,
 }
 
@@ -59,6 +62,8 @@ impl Language {
                 "-u" | "--unset" | "-C" | "--chdir" => _ = words.next(),
                 "" | "env" | "busybox" => {}
                 _ if word.starts_with('-') || word.contains('=') => {}
+                // As a program, this runs plain TypeScript.
+                "tsx" => return Self::named("ts"),
                 _ => return Self::named(program),
             }
         }
@@ -72,7 +77,12 @@ impl Language {
 
     /// Whether [`check`](Self::check) can be trusted. If not, it may report errors in valid source.
     pub fn is_exact(self) -> bool {
-        self.exact.is_some()
+        !matches!(self.judge, Judge::TreeSitter)
+    }
+
+    /// Whether it is a format for data, which has no declarations to outline.
+    pub fn is_data(self) -> bool {
+        self.outlined.is_empty()
     }
 
     /// tree-sitter's tree of the source, which may hold errors.
@@ -82,10 +92,11 @@ impl Language {
 
     /// The first error that the exact parser finds, or tree-sitter where there is none.
     pub fn check(self, source: &str) -> Result<Option<SyntaxError>, TooComplex> {
-        let tree = self.parse(source)?;
-        match self.exact {
-            Some(parser) => exact::run(parser, source, tree.nesting()),
-            None => Ok(tree.errors().into_iter().next()),
+        let source = source.strip_prefix('\u{feff}').unwrap_or(source);
+        match self.judge {
+            Judge::Recursive(parser) => exact::run(parser, source, self.parse(source)?.nesting()),
+            Judge::Bounded(parser) => Ok(parser(source)),
+            Judge::TreeSitter => Ok(self.parse(source)?.errors().into_iter().next()),
         }
     }
 }

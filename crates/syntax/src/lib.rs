@@ -1,7 +1,8 @@
 //! Parses source: its errors and its outline, per language. Does no I/O.
 //!
 //! A language's exact parser decides whether a file is valid. tree-sitter, which carries on past
-//! errors, gives outlines and a second opinion on files that are already broken.
+//! errors, gives outlines, a second opinion on files that are already broken, and the only one for
+//! a language that is not [exact](Language::is_exact). [`fenced_blocks`] finds the code in a reply.
 //!
 //! ```
 //! use toprope_syntax::{Edit, Language};

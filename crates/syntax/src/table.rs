@@ -1,45 +1,136 @@
 //! The table of languages.
 
 use crate::Language;
-use crate::exact;
+use crate::exact::{self, Judge, javascript, json, python, rust};
+
+/// What an entry has unless it says otherwise.
+const PLAIN: Language = Language {
+    name: "",
+    aliases: &[],
+    files: &[],
+    grammar: || tree_sitter_json::LANGUAGE.into(),
+    judge: Judge::TreeSitter,
+    dialects: &[],
+    outlined: "",
+};
+
+const JSON: Language = Language {
+    name: "JSON",
+    files: &["*.json"],
+    grammar: || tree_sitter_json::LANGUAGE.into(),
+    judge: Judge::Bounded(json::ordinary),
+    ..PLAIN
+};
 
 const TYPESCRIPT: Language = Language {
     name: "TypeScript",
     aliases: &["typescript", "ts-node", "deno", "bun"],
     files: &["*.ts", "*.mts", "*.cts"],
     grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
-    exact: Some(exact::typescript),
+    judge: Judge::Recursive(javascript::typescript),
     outlined: "import_statement export_statement lexical_declaration function_declaration \
         generator_function_declaration function_signature class_declaration \
         abstract_class_declaration method_definition method_signature abstract_method_signature \
         public_field_definition property_signature interface_declaration type_alias_declaration \
-        enum_declaration",
+        enum_declaration internal_module",
+    ..PLAIN
 };
+
+const JAVASCRIPT: Language = Language {
+    name: "JavaScript",
+    aliases: &["javascript", "node", "nodejs", "ecmascript"],
+    files: &["*.js", "*.jsx"],
+    grammar: || tree_sitter_javascript::LANGUAGE.into(),
+    judge: Judge::Recursive(javascript::annotated),
+    dialects: &["mjs"],
+    outlined: "import_statement export_statement lexical_declaration variable_declaration \
+        function_declaration generator_function_declaration class_declaration \
+        method_definition field_definition expression_statement:module.exports \
+        expression_statement:exports.",
+    ..PLAIN
+};
+
+#[cfg(feature = "cpp")]
+const CPP: Language = Language {
+    name: "C++",
+    files: &["*.cpp", "*.cc", "*.cxx", "*.c++", "*.hpp", "*.hh", "*.hxx"],
+    grammar: || tree_sitter_cpp::LANGUAGE.into(),
+    outlined: "preproc_include preproc_def preproc_function_def type_definition declaration \
+        struct_specifier union_specifier enum_specifier enumerator field_declaration \
+        function_definition namespace_definition class_specifier using_declaration \
+        alias_declaration concept_definition",
+    ..PLAIN
+};
+
+/// Files whose readers take comments and trailing commas.
+const COMMENTED_JSON: &[&str] = &[
+    "*.jsonc",
+    "*.code-workspace",
+    "*.code-snippets",
+    "*-color-theme.json",
+    "*-icon-theme.json",
+    "*.tsconfig.json",
+    "*language-configuration.json",
+    "*devcontainer.json",
+    "devcontainer-feature.json",
+    "tsconfig*.json",
+    "jsconfig*.json",
+    ".vscode/*.json",
+    ".zed/*.json",
+    "User/*.json",
+    "tsconfig/*.json",
+    ".eslintrc*.json",
+    ".oxlintrc.json",
+    ".markdownlint.json",
+    ".mocharc.json",
+    ".jshintrc",
+    ".swcrc",
+    "api-extractor*.json",
+    "appsettings*.json",
+    "launchSettings.json",
+    "angular.json",
+    "biome.json",
+    "cspell.json",
+    "deno.json",
+    "dprint.json",
+    "nx.json",
+    "project.json",
+    "pyrightconfig.json",
+    "rush.json",
+    "tsdoc.json",
+    "tsdoc-metadata.json",
+    "tslint.json",
+    "turbo.json",
+    "typedoc.json",
+    "wrangler.json",
+];
 
 /// The first entry that matches wins, so a dialect stands above its language.
 pub(crate) const LANGUAGES: &[Language] = &[
     Language {
         name: "Rust",
-        aliases: &["rust", "rust-script"],
+        aliases: &["rust"],
         files: &["*.rs"],
         grammar: || tree_sitter_rust::LANGUAGE.into(),
-        exact: Some(exact::rust),
+        judge: Judge::Recursive(rust::check),
         outlined: "use_declaration mod_item function_item function_signature_item struct_item \
             field_declaration enum_item enum_variant trait_item impl_item type_item const_item \
             static_item macro_definition",
+        ..PLAIN
     },
     Language {
         name: "Python",
-        aliases: &["python", "pypy", "ipython"],
+        aliases: &["python", "pypy", "uv"],
         files: &["*.py", "*.pyi", "*.pyw"],
         grammar: || tree_sitter_python::LANGUAGE.into(),
-        exact: Some(exact::python),
+        judge: Judge::Recursive(python::check),
         outlined: "import_statement import_from_statement class_definition function_definition",
+        ..PLAIN
     },
     Language {
         aliases: &[],
         files: &["*.d.ts", "*.d.mts", "*.d.cts", "*.d.css.ts", "*.d.json.ts"],
-        exact: Some(exact::declarations),
+        judge: Judge::Recursive(javascript::declarations),
         ..TYPESCRIPT
     },
     TYPESCRIPT,
@@ -47,60 +138,49 @@ pub(crate) const LANGUAGES: &[Language] = &[
         aliases: &[],
         files: &["*.tsx"],
         grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(),
-        exact: Some(exact::tsx),
+        judge: Judge::Recursive(javascript::tsx),
         ..TYPESCRIPT
     },
+    JAVASCRIPT,
     Language {
-        name: "JavaScript",
-        aliases: &["javascript", "node", "nodejs", "ecmascript"],
-        files: &["*.js", "*.mjs", "*.cjs", "*.jsx"],
-        grammar: || tree_sitter_javascript::LANGUAGE.into(),
-        exact: None,
-        outlined: "import_statement export_statement lexical_declaration variable_declaration \
-            function_declaration generator_function_declaration class_declaration \
-            method_definition field_definition",
+        aliases: &[],
+        files: &["*.mjs", "*.cjs"],
+        judge: Judge::Recursive(javascript::plain),
+        dialects: &[],
+        ..JAVASCRIPT
     },
     Language {
         name: "Java",
-        aliases: &[],
         files: &["*.java"],
         grammar: || tree_sitter_java::LANGUAGE.into(),
-        exact: None,
         outlined: "package_declaration import_declaration class_declaration record_declaration \
             interface_declaration annotation_type_declaration enum_declaration enum_constant \
             field_declaration constant_declaration constructor_declaration method_declaration",
+        ..PLAIN
     },
     Language {
         name: "Go",
         aliases: &["golang"],
         files: &["*.go"],
         grammar: || tree_sitter_go::LANGUAGE.into(),
-        exact: None,
         outlined: "package_clause import_declaration import_spec type_declaration type_spec \
             type_alias field_declaration method_elem const_declaration const_spec var_declaration \
             var_spec function_declaration method_declaration",
+        ..PLAIN
     },
+    #[cfg(feature = "cpp")]
+    CPP,
+    // A header may be in either language, and C++'s grammar reads most C.
+    #[cfg(feature = "cpp")]
+    Language { name: "C", files: &["*.h"], ..CPP },
     Language {
         name: "C",
-        aliases: &[],
         files: &["*.c", "*.h"],
         grammar: || tree_sitter_c::LANGUAGE.into(),
-        exact: None,
         outlined: "preproc_include preproc_def preproc_function_def type_definition declaration \
             struct_specifier union_specifier enum_specifier enumerator field_declaration \
             function_definition",
-    },
-    #[cfg(feature = "cpp")]
-    Language {
-        name: "C++",
-        aliases: &[],
-        files: &["*.cpp", "*.cc", "*.cxx", "*.c++", "*.hpp", "*.hh", "*.hxx"],
-        grammar: || tree_sitter_cpp::LANGUAGE.into(),
-        exact: None,
-        outlined: "preproc_include preproc_def preproc_function_def type_definition declaration \
-            struct_specifier union_specifier enum_specifier enumerator field_declaration \
-            function_definition namespace_definition class_specifier using_declaration \
-            alias_declaration concept_definition",
+        ..PLAIN
     },
     #[cfg(feature = "c-sharp")]
     Language {
@@ -108,11 +188,11 @@ pub(crate) const LANGUAGES: &[Language] = &[
         aliases: &["c#", "csharp", "c-sharp"],
         files: &["*.cs"],
         grammar: || tree_sitter_c_sharp::LANGUAGE.into(),
-        exact: None,
         outlined: "using_directive namespace_declaration file_scoped_namespace_declaration \
             class_declaration struct_declaration record_declaration interface_declaration \
             enum_declaration enum_member_declaration delegate_declaration field_declaration \
             property_declaration constructor_declaration method_declaration",
+        ..PLAIN
     },
     #[cfg(feature = "ruby")]
     Language {
@@ -120,39 +200,41 @@ pub(crate) const LANGUAGES: &[Language] = &[
         aliases: &["ruby", "jruby"],
         files: &["*.rb", "*.rake", "*.gemspec", "Gemfile", "Rakefile"],
         grammar: || tree_sitter_ruby::LANGUAGE.into(),
-        exact: None,
-        outlined: "module class singleton_class method singleton_method",
+        outlined: "module class singleton_class method singleton_method call:require call:attr_",
+        ..PLAIN
     },
     Language {
         name: "Shell",
         aliases: &["shell", "shellscript", "dash", "ash", "ksh", "zsh"],
         files: &["*.sh", "*.bash", ".bashrc", ".bash_profile"],
         grammar: || tree_sitter_bash::LANGUAGE.into(),
-        exact: None,
-        outlined: "function_definition",
+        outlined: "function_definition command:source declaration_command:export",
+        ..PLAIN
     },
     Language {
         name: "YAML",
-        aliases: &[],
         files: &["*.yaml", "*.yml"],
         grammar: || tree_sitter_yaml::LANGUAGE.into(),
-        exact: None,
-        outlined: "",
+        ..PLAIN
     },
     Language {
-        name: "JSON",
-        aliases: &[],
-        files: &["*.json", "*.jsonc", "*.json5", "*.jsonl"],
-        grammar: || tree_sitter_json::LANGUAGE.into(),
-        exact: None,
-        outlined: "",
+        files: &["package.json", "package-lock.json", "composer.json"],
+        judge: Judge::Bounded(json::strict),
+        ..JSON
     },
+    Language { files: COMMENTED_JSON, judge: Judge::Bounded(json::commented), ..JSON },
+    Language {
+        files: &["*.json5", ".babelrc", ".babelrc.json", "babel.config.json", "renovate.json"],
+        judge: Judge::Bounded(json::json5),
+        ..JSON
+    },
+    Language { files: &["*.jsonl", "*.ndjson"], judge: Judge::Bounded(json::lines), ..JSON },
+    Language { dialects: &["json", "jsonc"], ..JSON },
     Language {
         name: "TOML",
-        aliases: &[],
-        files: &["*.toml"],
+        files: &["*.toml", "Pipfile"],
         grammar: || tree_sitter_toml_ng::LANGUAGE.into(),
-        exact: None,
-        outlined: "",
+        judge: Judge::Bounded(exact::toml),
+        ..PLAIN
     },
 ];

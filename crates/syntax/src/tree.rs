@@ -1,5 +1,6 @@
 //! Bounded tree-sitter parsing.
 
+use std::cell::Cell;
 use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,11 @@ const MAX_BYTES: usize = 4 << 20;
 
 /// Backtracking and recovering from errors can take time that grows faster than the input.
 pub(crate) const MAX_TIME: Duration = Duration::from_secs(5);
+
+thread_local! {
+    /// Making a parser takes a quarter of the time for a short command.
+    static PARSER: Cell<Option<Parser>> = const { Cell::new(None) };
+}
 
 /// A syntax tree, which may hold errors.
 #[derive(Debug)]
@@ -36,7 +42,7 @@ impl<'s> Tree<'s> {
         grammar: &tree_sitter::Language,
         source: &'s str,
     ) -> Result<Self, TooComplex> {
-        let mut parser = Parser::new();
+        let mut parser = PARSER.take().unwrap_or_default();
         if source.len() > MAX_BYTES || parser.set_language(grammar).is_err() {
             return Err(TooComplex);
         }
@@ -48,6 +54,7 @@ impl<'s> Tree<'s> {
         let options = ParseOptions::new().progress_callback(&mut progress);
         let mut read = |offset: usize, _| source.as_bytes().get(offset..).unwrap_or_default();
         let tree = parser.parse_with_options(&mut read, None, Some(options)).ok_or(TooComplex)?;
+        PARSER.set(Some(parser));
         Ok(Self { tree, source })
     }
 
@@ -101,14 +108,33 @@ impl<'s> Tree<'s> {
         const MOST: usize = 200;
         let mut errors = Vec::new();
         self.walk((), |Node { node, .. }, ()| {
-            if errors.len() < MOST && (node.is_missing() || node.is_error()) {
-                let missing = node.is_missing().then(|| format!("missing `{}`", node.kind()));
-                let message = missing.unwrap_or_else(|| "invalid syntax".to_owned());
-                errors.push(SyntaxError::at(self.source, node.start_byte(), message));
+            if errors.len() == MOST || !node.has_error() {
+                return None;
             }
-            node.has_error().then_some(())
+            let offset = self.error_offset(node);
+            let missing = node.is_missing().then(|| format!("missing `{}`", node.kind()));
+            let message = missing.unwrap_or_else(|| "invalid syntax".to_owned());
+            errors.extend(offset.map(|offset| SyntaxError::at(self.source, offset, message)));
+            Some(())
         });
         errors
+    }
+
+    /// Where to report a node that has an error; `None` if the error is a child's.
+    fn error_offset(&self, node: tree_sitter::Node<'_>) -> Option<usize> {
+        // An error node that opens the source holds all that was read before the parser gave up.
+        let is_prefix = node.start_byte() == self.tree.root_node().start_byte()
+            && node.end_position().row > node.start_position().row;
+        if node.is_missing() || node.is_error() && !is_prefix {
+            return Some(node.start_byte());
+        }
+        let children: Vec<_> = node.children(&mut node.walk()).collect();
+        if children.iter().any(tree_sitter::Node::has_error) {
+            return None;
+        }
+        // A missing token may have no node. It is then most often the end of a statement.
+        let rest = self.source.get(children.last().unwrap_or(&node).end_byte()..)?;
+        Some(self.source.len() - if is_prefix { rest.trim_start() } else { rest }.len())
     }
 }
 

@@ -1,10 +1,11 @@
-//! Rules about what a changed file holds: `syntax`, `elided_code` and `redacted_text`.
+//! Rules about what a changed file holds: `syntax`, `syntax_doubt`, `syntax_unchecked`,
+//! `elided_code` and `redacted_text`.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use toprope_syntax::{Edit, Language};
+use toprope_syntax::{Edit, Language, SyntaxError};
 use toprope_types::{Change, Entry, EntryKind, Finding, Reason, Secrets, Verdict, excerpt};
 
 use crate::moves::Moves;
@@ -41,32 +42,73 @@ pub(crate) fn lost_secret(change: &Change, secrets: &Secrets) -> Option<Finding>
     })
 }
 
+/// Folders whose files are often broken on purpose.
+const FIXTURES: [&str; 5] = ["fixtures", "__fixtures__", "testdata", "test-data", "test_data"];
+
 fn syntax(change: &Change, texts: Option<(&str, &str)>, allow_broken: bool) -> Option<Finding> {
-    let path = &change.path;
-    let language = Language::of(path.as_path()).filter(|language| language.is_exact())?;
-    let finding =
-        |rule, verdict, message| Finding::new(rule, verdict, Reason::SyntaxError, message);
-    let (verdict, error, advice) = match texts
-        .map(|(before, after)| language.judge_edit(before, after))
-    {
-        Some(Ok(Edit::Breaks(error))) if !allow_broken => (
+    let path = change.path.as_path();
+    let by_first_line = || Language::of_script(texts?.1).filter(|_| path.extension().is_none());
+    let language = Language::of(path).or_else(by_first_line)?;
+    let name = change.path.to_string();
+    let edit = texts.and_then(|(before, after)| language.judge_edit(before, after).ok());
+    let is_new_fixture = change.before.is_none()
+        && path.iter().any(|part| FIXTURES.iter().any(|name| part == *name));
+    let (verdict, error, advice) = match edit {
+        Some(Edit::Breaks(error)) if allow_broken => (Verdict::Warn, error, "It has to be mended."),
+        Some(Edit::Breaks(error)) if change.git.had_new => {
+            (Verdict::Warn, error, "Git already had it like this.")
+        }
+        Some(Edit::Breaks(error)) if is_new_fixture => {
+            (Verdict::Warn, error, "Mend it, unless this fixture is meant to be broken.")
+        }
+        Some(Edit::Breaks(error)) => (
             Verdict::Block,
             error,
             "Correct the change, or pass allow_broken_syntax if it is meant to be broken.",
         ),
-        Some(Ok(Edit::Breaks(error))) => (Verdict::Warn, error, "It has to be mended."),
-        Some(Ok(Edit::Worsens(error))) => {
+        Some(Edit::Worsens(error)) => {
             (Verdict::Warn, error, "It was broken before, but this error is new.")
         }
-        Some(Ok(_)) => return None,
-        None | Some(Err(_)) => {
-            let message =
-                format!("{path} was not checked: it is binary, too large or too deeply nested.");
-            return Some(finding("syntax_unchecked", Verdict::Warn, message));
-        }
+        Some(_) => return None,
+        // Data is often large, and tree-sitter's opinion is not missed.
+        None if language.is_data() || !language.is_exact() => return None,
+        None => return Some(unchecked(&name)),
     };
-    let message = format!("With this change {path} is not valid {language}: {error}. {advice}");
-    Some(finding("syntax", verdict, message).at_line(error.line))
+    Some(invalid(&format!("With this change {name}"), language, &error, verdict, advice))
+}
+
+/// Judges a whole text, with no earlier version to excuse its errors.
+#[allow(dead_code, reason = "`toprope check` is its caller")]
+pub(crate) fn syntax_of(name: &str, language: Language, text: &str) -> Option<Finding> {
+    match language.check(text) {
+        Ok(error) => Some(invalid(name, language, &error?, Verdict::Block, "Correct it.")),
+        Err(_) => Some(unchecked(name)),
+    }
+}
+
+/// The verdict and the advice hold only if an exact parser found the error.
+fn invalid(
+    subject: &str,
+    language: Language,
+    error: &SyntaxError,
+    verdict: Verdict,
+    advice: &str,
+) -> Finding {
+    let (rule, verdict, message) = if language.is_exact() {
+        ("syntax", verdict, format!("{subject} is not valid {language}: {error}. {advice}"))
+    } else {
+        let message = format!(
+            "{subject} may not be valid {language}: {error}. This parser can be wrong: look at \
+             that place, and leave it if it is right."
+        );
+        ("syntax_doubt", Verdict::Warn, message)
+    };
+    Finding::new(rule, verdict, Reason::SyntaxError, message).at_line(error.line)
+}
+
+fn unchecked(name: &str) -> Finding {
+    let message = format!("{name} was not checked: it is binary, too large or too deeply nested.");
+    Finding::new("syntax_unchecked", Verdict::Warn, Reason::SyntaxError, message)
 }
 
 /// From this many lost lines, a mere hint of a placeholder is enough.

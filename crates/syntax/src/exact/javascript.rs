@@ -1,0 +1,77 @@
+//! JavaScript and TypeScript, through oxc.
+
+use oxc_allocator::Allocator;
+use oxc_parser::{ParseOptions, Parser, ParserReturn};
+use oxc_semantic::SemanticBuilder;
+use oxc_span::SourceType;
+
+use crate::SyntaxError;
+
+/// A suffix does not say what a bundler will make of a file, so a module or a script will do.
+pub(crate) fn plain(source: &str) -> Option<SyntaxError> {
+    let as_module = oxc(source, SourceType::mjs().with_jsx(true))?;
+    let as_script = oxc(source, SourceType::cjs().with_jsx(true))?;
+    (!is_flow(source)).then(|| as_module.or_later(as_script))
+}
+
+/// Babel takes Flow's types without a pragma too. Most of those read as TypeScript.
+pub(crate) fn annotated(source: &str) -> Option<SyntaxError> {
+    let error = plain(source)?;
+    let (allocator, dialect) = (Allocator::default(), SourceType::mjs().with_jsx(true));
+    let is_early = || parse(&allocator, source, dialect).is_ok();
+    (tsx(source).is_some() || is_early()).then_some(error)
+}
+
+/// oxc cannot read Flow's types. A file shows that it has them by a pragma, or by importing one.
+fn is_flow(source: &str) -> bool {
+    source.lines().map(str::trim_start).any(|line| {
+        let has_pragma = line.contains("@flow") || line.contains("@noflow");
+        has_pragma && line.starts_with(['/', '*', '@'])
+            || ["import type ", "import typeof ", "export type "]
+                .iter()
+                .any(|start| line.starts_with(start))
+    })
+}
+
+pub(crate) fn typescript(source: &str) -> Option<SyntaxError> {
+    // Qt's translation files share the suffix.
+    oxc(source, SourceType::ts()).filter(|_| !source.starts_with("<?xml"))
+}
+
+pub(crate) fn declarations(source: &str) -> Option<SyntaxError> {
+    oxc(source, SourceType::d_ts())
+}
+
+pub(crate) fn tsx(source: &str) -> Option<SyntaxError> {
+    oxc(source, SourceType::tsx())
+}
+
+fn oxc(source: &str, dialect: SourceType) -> Option<SyntaxError> {
+    let allocator = Allocator::default();
+    let parsed = match parse(&allocator, source, dialect) {
+        Err(error) => return Some(error),
+        // TypeScript merges declarations by rules that only its type checker knows.
+        Ok(_) if dialect.is_typescript() => return None,
+        Ok(parsed) => parsed,
+    };
+    // Early errors, such as a name that is declared twice. The last label is the repeat.
+    let checked = SemanticBuilder::new().with_check_syntax_error(true).build(&parsed.program);
+    let error = checked.diagnostics.errors().next()?;
+    let offset = error.labels.iter().map(|label| label.offset() as usize).max();
+    Some(SyntaxError::at(source, offset.unwrap_or(0), &error.message))
+}
+
+fn parse<'a>(
+    allocator: &'a Allocator,
+    source: &'a str,
+    dialect: SourceType,
+) -> Result<ParserReturn<'a>, SyntaxError> {
+    let allow_return_outside_function = dialect.is_javascript();
+    let options = ParseOptions { allow_return_outside_function, ..ParseOptions::default() };
+    let parsed = Parser::new(allocator, source, dialect).with_options(options).parse();
+    if let Some(error) = parsed.diagnostics.errors().next() {
+        let offset = error.labels.first().map_or(0, |label| label.offset() as usize);
+        return Err(SyntaxError::at(source, offset, &error.message));
+    }
+    Ok(parsed)
+}
