@@ -47,7 +47,6 @@ const JAVASCRIPT: Language = Language {
         function_declaration generator_function_declaration class_declaration \
         method_definition field_definition expression_statement:module.exports \
         expression_statement:exports.",
-    ..PLAIN
 };
 
 #[cfg(feature = "cpp")]
