@@ -8,6 +8,8 @@ use aho_corasick::AhoCorasick;
 use regex::Regex;
 use toprope_types::Secrets;
 
+use crate::text::among;
+
 /// What a key is, what it can start with, and what follows that.
 const FORMATS: &[(&str, &[&str], &str)] = &[
     ("an AWS access key", &["AKIA", "ASIA"], "[A-Z0-9]{16}"),
@@ -97,4 +99,12 @@ pub fn mask_keys(text: &str) -> Cow<'_, str> {
         done = range.end;
     }
     if done == 0 { text.into() } else { (masked + &text[done..]).into() }
+}
+
+/// Whether a variable of this name is likely to hold a key.
+pub fn is_named_like_key(name: &str) -> bool {
+    const KEYS: &str = "TOKEN SECRET PASSWORD PASSWD PASS KEY APIKEY PAT CREDENTIALS PGPASSWORD";
+    let name = name.to_ascii_uppercase();
+    let is_path = name.rsplit('_').next().is_some_and(|last| among(last, "DIR PATH FILE ROOT"));
+    !is_path && name.split('_').any(|part| among(part, KEYS)) || name == "DATABASE_URL"
 }

@@ -37,7 +37,7 @@ use toprope_types::{Capability, Finding};
 
 use crate::code::Dialect;
 pub use crate::injection::find_instruction;
-pub use crate::keys::{Key, find_keys, mask_keys};
+pub use crate::keys::{Key, find_keys, is_named_like_key, mask_keys};
 pub use crate::place::Place;
 use crate::reader::Reader;
 pub use crate::reader::{Purpose, Scripts};

@@ -64,11 +64,7 @@ pub(crate) fn shown(word: &str) -> String {
 
 /// The value of a variable of the host that nothing is known about but its name.
 pub(crate) fn of_variable(name: &str) -> &'static str {
-    const KEYS: &str = "TOKEN SECRET PASSWORD PASSWD PASS KEY APIKEY PAT CREDENTIALS PGPASSWORD";
-    let name = name.to_ascii_uppercase();
-    let is_path = name.rsplit('_').next().is_some_and(|last| among(last, "DIR PATH FILE ROOT"));
-    let is_key = name.split('_').any(|part| among(part, KEYS)) || name == "DATABASE_URL";
-    if is_key && !is_path { TOKEN } else { UNKNOWN }
+    if crate::is_named_like_key(name) { TOKEN } else { UNKNOWN }
 }
 
 /// Whether `word` is one of the words of `list`.

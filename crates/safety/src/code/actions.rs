@@ -205,7 +205,7 @@ impl Code<'_, '_, '_> {
         let is_socket = among(call.method(), "sendall sendto urlopen gethostbyname sendmail")
             || ["socket", "requests", "http", "net.", "dns", "fetch"]
                 .iter()
-                .any(|it| call.callee.contains(it));
+                .any(|it| call.callee.to_lowercase().contains(it));
         match address {
             Some(address) => self.reader.send(address, &sent.join(" ")),
             None if is_socket && sent.iter().any(|text| text.contains(PRIVATE)) => {

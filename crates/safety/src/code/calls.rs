@@ -119,7 +119,7 @@ const ACTIONS: &[(Action, &str)] = &[
     (Action::GetMember, "^getattr"),
     (
         Action::Same,
-        "^str ^String ^list ^sorted ^File expanduser expandvars abspath realpath normpath \
+        "^str ^String ^list ^sorted ^URI URI.parse ^URL ^File expanduser expandvars abspath realpath normpath \
         absolute expand_path fspath as_posix toString to_s to_string to_owned into toFile toPath unwrap \
         expect unwrap_or_default decode encode strip trim chomp split read readlines Path.new PathBuf.from \
         String.from Command.new shlex.quote dedent ^text sqlalchemy.text c_str vec Arrays.asList List.of",

@@ -49,7 +49,7 @@ impl Value {
     /// The dotted name of its member. A long chain keeps only its end.
     pub(super) fn name_of(&self, member: &str) -> String {
         let start = if self.name.len() > 200 { "?" } else { &self.name };
-        format!("{}.{member}", if start.is_empty() { "?" } else { start })
+        format!("{}.{}", if start.is_empty() { "?" } else { start }, member.replace("::", "."))
     }
 }
 
@@ -165,11 +165,19 @@ impl<'t> Code<'_, '_, 't> {
             sum = match node.field("operator").map_or("", Node::text) {
                 "+" => add(sum, right),
                 "/" => join_paths(&sum.text(), &right.text(), true).into(),
+                "|" if self.dialect.is_borrowed => self.pipe(node, &sum, &right),
                 "%" => format(&sum.text(), &right.items).into(),
                 _ => Value::derived([&sum, &right]),
             };
         }
         sum
+    }
+
+    /// awk's `print text | command` and `command | getline`.
+    fn pipe(&mut self, node: Node<'t>, left: &Value, right: &Value) -> Value {
+        let (command, input) = if right.name == "getline" { (left, right) } else { (right, left) };
+        self.is_at(node);
+        self.reader.shell(&command.text(), &input.text(), &mut self.scope.clone()).into()
     }
 }
 

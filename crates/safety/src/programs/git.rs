@@ -43,6 +43,9 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
         "ls-files" if options.operands.is_empty() && !options.has("-d -i --deleted --ignored") => {
             return Some("./**\n".to_owned());
         }
+        "diff" if options.operands.is_empty() && git.says("--name-only") => {
+            return Some("./**\n".to_owned());
+        }
         "archive" | "bundle" => return Some(PRIVATE.to_owned()),
         "credential" if git.says("fill") => {
             reader.report(Rule::CredentialAccess, "would print a stored login")

@@ -52,7 +52,7 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
 fn has_destroying_verb(start: &Start<'_>) -> bool {
     let is_verb = |word: &str, verbs: &str| {
         let parts: Vec<_> = word.trim_start_matches("--").split(['-', ':', '_']).collect();
-        [parts[0], parts[parts.len() - 1]].iter().any(|part| among(part, verbs))
+        [word, parts[0], parts[parts.len() - 1]].iter().any(|part| among(part, verbs))
     };
     let words = start.args.iter().filter(|word| !word.starts_with('-') || *word == "--delete");
     let mut words = words.skip_while(|word| !is_verb(word, DESTROYS) && !is_verb(word, HARMLESS));
