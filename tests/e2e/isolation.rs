@@ -15,7 +15,7 @@ in_each_sandbox!(
 );
 
 fn nothing_else_of_the_host_is_seen_or_changed(project: Project) {
-    let project = project.with(&[
+    let project = project.without_text_rules().with(&[
         ("../home/.ssh/key", "canary"),
         ("../home/tools/bin/hello", "echo hello"),
         ("../beside", "canary"),
@@ -89,7 +89,7 @@ fn only_its_own_sockets_answer(project: Project) {
 }
 
 fn variables_and_hidden_files_are_given_on_request(project: Project) {
-    let project = project.with(&[
+    let project = project.without_text_rules().with(&[
         (".env", "DB_PASSWORD=canary\n"),
         ("secrets/a", "canary-a"),
         ("secrets/b", "canary-b"),
@@ -158,8 +158,11 @@ fn variables_and_hidden_files_are_given_on_request(project: Project) {
 }
 
 fn an_added_folder_is_staged_too(project: Project) {
-    let project =
-        project.with(&[("../lib/a", "1\n"), ("../lib/.env", "KEY=canary"), ("../lib/old/a", "")]);
+    let project = project.without_text_rules().with(&[
+        ("../lib/a", "1\n"),
+        ("../lib/.env", "KEY=canary"),
+        ("../lib/old/a", ""),
+    ]);
     let both = || bash("echo 2 > ../lib/a; rm -r ../lib/old; echo 2 > b; cat ../lib/.env");
     let paused = project.run(
         &["--shell", "--add-dir", "../lib", "--approve-caps", "process_spawn,fs_write_in_root"],
@@ -215,7 +218,7 @@ fn each_command_starts_afresh_but_for_its_temporary_files(project: Project) {
 #[test]
 fn a_version_managers_shim_is_found_and_its_cache_is_layered() {
     for sandbox in [Sandbox::Namespace, Sandbox::Landlock] {
-        let project = Project::in_sandbox(sandbox).unwrap().with(&[
+        let project = Project::in_sandbox(sandbox).unwrap().without_text_rules().with(&[
             ("../home/.manager/shims/ls", "#!/bin/sh\ncat \"${0%/*}/../version\""),
             ("../home/.manager/version", "shim\n"),
             ("../home/.bash_profile", "PATH=/bin"),

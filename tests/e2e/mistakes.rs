@@ -122,7 +122,7 @@ fn writing_beside_the_workspace(project: Project) {
 }
 
 fn printing_secrets(project: Project) {
-    let project = repository(project);
+    let project = repository(project).without_text_rules();
     project.sh("ln .env linked; git add -f .env; git commit -qm oops");
     let server = Server::start([
         read(".env"),

@@ -240,7 +240,7 @@ fn the_registry_checks_the_name_then_the_level_then_the_arguments() {
 
 #[test]
 fn git_history_survives_a_command_that_also_runs_git() {
-    let project = with_sources();
+    let project = with_sources().without_text_rules();
     let commit =
         "git init -q && git add src && git -c user.name=A -c user.email=a@b commit -qm one";
     let wipes =

@@ -138,7 +138,8 @@ fn files_of_another_owner_can_be_changed(project: Project) {
 #[test]
 fn a_mount_inside_the_workspace_is_staged_on_a_copy() {
     let project =
-        Project::new(&[("mounted/under", ""), ("../volume/a", "1\n"), (".env", "canary")]);
+        Project::new(&[("mounted/under", ""), ("../volume/a", "1\n"), (".env", "canary")])
+            .without_text_rules();
     let exec = project.toprope("exec", &["--auto", "--json", "echo 2 >> mounted/a; wc -c < .env"]);
     let run = Run::alone(&mut project.after("mount --bind ../volume mounted", &exec));
     assert_eq!(

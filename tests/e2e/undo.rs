@@ -114,7 +114,7 @@ fn half_of_a_change_does_not_go_back_where_that_would_lose_work() {
         ),
         ("rm -rf .git", "git init -q", "touch .git/hooks/pre-commit", json!([".git"])),
     ] {
-        let project = Project::new(&[("a", "old")]);
+        let project = Project::new(&[("a", "old")]).without_text_rules();
         project.sh(&format!("git init -q; git add a; git commit -qm first; {before}"));
         project.exec(AUTO, agent).assert_ended(0, "ok");
         project.sh(&format!("{user}; echo 'broken =' > toprope.toml"));

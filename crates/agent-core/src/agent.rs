@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 use toprope_gate::Approver;
 use toprope_models::Model;
-use toprope_tools::{Bash, Registry, ShellExec};
+use toprope_tools::{Bash, Registry, RunCode, ShellExec};
 use toprope_types::{Environment, Event, Events, Report, Status};
 use tracing::Instrument;
 
@@ -88,11 +88,15 @@ impl Agent {
             ended
         };
         let ended = work.instrument(tracing::info_span!("run", id = run_id)).await;
+        let is_incident = ledger.is_incident();
         let mut report = ledger.close(
             ended.err().unwrap_or_else(|| Stop::new(Status::Ok, "the task is done")),
             run_id,
         );
         (report.steps, report.usage) = (budget.steps, budget.usage);
+        if is_incident {
+            project.answer_incident(&mut report);
+        }
         report
     }
 
@@ -130,9 +134,9 @@ impl Agent {
             tools = tools.with(ShellExec::new(commands.clone(), &options.command_rules));
         }
         if options.shell {
-            tools = tools.with(Bash(commands));
+            tools = tools.with(Bash(commands.clone())).with(RunCode(commands));
         }
-        let gate = project.gate(run_id, workspace, tools, ledger)?;
+        let gate = project.gate(run_id, workspace, tools, ledger)?.task(task);
         let (model, tools) = (&*self.model, gate.tools().cloned().collect());
         Ok(Run {
             model,

@@ -40,7 +40,7 @@ impl Checked {
         Self {
             verdict: judgement.verdict(),
             findings: judgement.findings().to_vec(),
-            capabilities: Vec::new(),
+            capabilities: judgement.capabilities().collect(),
             input,
         }
     }

@@ -5,9 +5,14 @@ use std::time::Instant;
 
 use toprope_gate::Outcome;
 use toprope_jail::Jail;
-use toprope_types::{ChangeKind, ChangedPath, Event, Events, Pending, Refusal, RelPath, Report};
+use toprope_types::{
+    ChangeKind, ChangedPath, Event, Events, Finding, Pending, Refusal, RelPath, Report,
+};
 
 use crate::stop::Stop;
+
+/// This many destructive commands and path violations end the run.
+const MAX_VIOLATIONS: usize = 3;
 
 pub(crate) struct Ledger {
     pub(crate) events: Events,
@@ -20,11 +25,13 @@ pub(crate) struct Ledger {
     refused: Vec<Refusal>,
     pending: Vec<Pending>,
     warnings: Vec<String>,
+    alerts: Vec<Finding>,
 }
 
 impl Ledger {
     pub(crate) fn new(events: Events) -> Self {
-        let (output, jail, has_landed, changes, refused, pending, warnings) = Default::default();
+        let (output, jail, has_landed, changes, refused, pending, warnings, alerts) =
+            Default::default();
         Self {
             events,
             output,
@@ -35,6 +42,7 @@ impl Ledger {
             refused,
             pending,
             warnings,
+            alerts,
         }
     }
 
@@ -47,6 +55,14 @@ impl Ledger {
     pub(crate) fn warn(&mut self, message: String) {
         self.events.emit(&Event::Warning { message: message.clone() });
         self.warnings.push(message);
+    }
+
+    /// The gate has sent their events.
+    pub(crate) fn alerted(&mut self, alerts: impl IntoIterator<Item = Finding>) {
+        for alert in alerts {
+            self.warnings.push(format!("Alert (rule {}): {}", alert.rule, alert.message));
+            self.alerts.push(alert);
+        }
     }
 
     pub(crate) fn landed(&mut self, changes: &[ChangedPath]) {
@@ -68,6 +84,7 @@ impl Ledger {
         }
         self.warn_all(outcome.warnings.iter().map(|finding| finding.message.clone()));
         self.warn_all(outcome.notices.iter().cloned());
+        self.alerted(outcome.alerts.iter().cloned());
         self.refused.extend(outcome.refusal.clone());
         self.pending.extend(outcome.pending.clone());
     }
@@ -80,9 +97,10 @@ impl Ledger {
         self.changes.keys()
     }
 
-    /// How many calls were destructive, or tried to leave the workspace or reach a hidden path.
-    pub(crate) fn violations(&self) -> usize {
-        self.refused.iter().filter(|one| one.reason.is_violation()).count()
+    /// Whether so many calls were destructive, or tried to leave the workspace or reach a hidden
+    /// path, that the run has to end.
+    pub(crate) fn is_incident(&self) -> bool {
+        self.refused.iter().filter(|one| one.reason.is_violation()).count() >= MAX_VIOLATIONS
     }
 
     pub(crate) fn close(mut self, Stop { status, reason }: Stop, run_id: String) -> Report {
@@ -95,7 +113,7 @@ impl Ledger {
         report.changes = self.changes.into_values().collect();
         report.refused = self.refused;
         report.pending = self.pending;
-        report.warnings = self.warnings;
+        (report.warnings, report.alerts) = (self.warnings, self.alerts);
         report.sandbox =
             self.jail.and_then(|jail| jail.backend()).map(|backend| backend.to_string());
         report

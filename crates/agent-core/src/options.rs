@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use toprope_config::{Config, Hooks, OnIncident};
+use toprope_config::{Config, Hooks, OnIncident, whole_path};
 use toprope_gate::Approval;
-use toprope_types::{CommandRules, Environment, Level, Limits, Rules};
+use toprope_types::{Backend, CommandRules, Environment, Level, Limits, Rules};
 use toprope_validate::Policy;
 
 use crate::stop::Stop;
@@ -18,7 +18,7 @@ pub struct Options {
     pub approval: Approval,
     /// The tools that the run holds; if `None`, `write`, or what its commands need.
     pub level: Option<Level>,
-    /// Whether the model has the tool `bash`.
+    /// Whether the model has the tools `bash` and `run_code`.
     pub shell: bool,
     /// The programs that the model may start. If there are any, it has the tool `shell_exec`.
     pub command_rules: CommandRules,
@@ -52,6 +52,9 @@ impl Options {
     /// The policy that these come to for the workspace at `root`, an absolute path.
     pub(crate) fn policy(&self, root: &Path, environment: &Environment) -> Result<Policy, Stop> {
         let policy = Policy::new(root, environment.home()).commands(self.command_rules.clone());
+        let exposed = self.expose.iter().map(|path| whole_path(&root.join(path)));
+        let policy =
+            policy.exposed(exposed.collect()).unisolated(self.sandbox.backend == Backend::None);
         let policy = policy
             .allow_write(&self.allow_write)
             .and_then(|policy| policy.allow_write(&self.narrow_write))

@@ -2,6 +2,7 @@
 
 mod doctor;
 mod exec;
+mod incident;
 mod undo;
 
 use std::fmt;
@@ -131,7 +132,10 @@ impl Project {
         ledger: &mut Ledger,
     ) -> Result<Gate, Stop> {
         let options = &self.options;
-        let policy = options.policy(workspace.view().root(), &self.environment)?;
+        let is_unisolated = ledger.jail.as_ref().is_some_and(|jail| jail.may_use(Backend::None));
+        let policy =
+            options.policy(workspace.view().root(), &self.environment)?.unisolated(is_unisolated);
+        let tools = tools.guarding(self.environment.home(), &options.rules);
         let root = workspace.view().root().to_owned();
         let hooks = Runner::new(options.hooks.active.clone(), root, &self.environment, run_id);
         let gate = Gate::new(run_id, workspace, tools, policy)

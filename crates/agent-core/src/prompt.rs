@@ -35,18 +35,23 @@ pub(crate) fn opening(
     gate: &mut Gate,
     ledger: &mut Ledger,
 ) -> Vec<Message> {
-    let (mut instructions, secrets) = (INSTRUCTIONS.to_owned(), gate.view().secrets());
+    gate.view().secrets();
+    let mut instructions = INSTRUCTIONS.to_owned();
     if let Some(project) = project_instructions(gate, ledger) {
-        let project = secrets.redact(&project);
+        let project = gate.conceal(&project);
         instructions +=
             &format!("\n\nThe project's own instructions, from {PROJECT_FILE}:\n\n{project}");
     }
     let query = format!("{task}\n{}", check.as_ref().map_or("", |check| &check.observation.data));
     let mut parts = relevant_files(&query, options.limits.context_tokens, gate, ledger);
-    parts.iter_mut().for_each(|part| *part = secrets.redact(part).into_owned());
     parts.extend(added);
     let again = "It runs again when you say that you are done, and must pass.";
     parts.extend(check.iter().map(|check| format!("{}\n{again}", check.observation)));
+    if gate.conceal(task) != task {
+        ledger.warn(
+            "The task holds what looks like a key, and is sent to the model as it is.".to_owned(),
+        );
+    }
     parts.push(if parts.is_empty() { task.to_owned() } else { format!("Task: {task}") });
     parts.extend(options.output_schema.iter().map(|schema| {
         format!("Your final answer must be only JSON that fits this schema:\n{schema}")
@@ -98,7 +103,7 @@ fn project_instructions(gate: &mut Gate, ledger: &mut Ledger) -> Option<String> 
     None
 }
 
-fn relevant_files(query: &str, budget: u64, gate: &mut Gate, ledger: &Ledger) -> Vec<String> {
+fn relevant_files(query: &str, budget: u64, gate: &mut Gate, ledger: &mut Ledger) -> Vec<String> {
     let selection = toprope_context::select(gate.view(), query, budget);
     let files = selection.files.iter().map(|file| file.path.clone()).collect();
     ledger.events.emit(&Event::Context { files, tokens: selection.tokens });
@@ -109,8 +114,12 @@ fn relevant_files(query: &str, budget: u64, gate: &mut Gate, ledger: &Ledger) ->
         } else {
             format!("The file {}:", file.path)
         };
-        parts.push(Observation::new(note).with_data(file.text.replace("\r\n", "\n")).to_string());
-        gate.mark_read(file.path, file.digest);
+        let mut shown = Observation::new(note).with_data(file.text.replace("\r\n", "\n"));
+        ledger.alerted(gate.vet(&file.path.to_string(), &mut shown));
+        parts.push(shown.to_string());
+        if shown.data.is_empty() == file.text.is_empty() {
+            gate.mark_read(file.path, file.digest);
+        }
     }
     let left_out: Vec<_> = selection.left_out.iter().map(ToString::to_string).collect();
     if !left_out.is_empty() {

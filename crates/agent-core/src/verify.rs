@@ -2,9 +2,10 @@
 
 use toprope_gate::Gate;
 use toprope_tools::{Commands, Ending};
-use toprope_types::{Event, Events, Globs, Observation, RelPath};
+use toprope_types::{Event, Globs, Observation, RelPath};
 
 use crate::budget::Budget;
+use crate::ledger::Ledger;
 use crate::stop::Stop;
 
 /// Files that decide what a test run checks.
@@ -42,8 +43,9 @@ impl Verifier {
         &self,
         gate: &mut Gate,
         budget: &Budget,
-        events: &Events,
+        ledger: &mut Ledger,
     ) -> Result<Checked, Stop> {
+        let events = ledger.events.clone();
         events.emit(&Event::VerifyStarted { command: self.command.clone() });
         let checked = gate.check(&self.commands, &self.command, budget.cancel()).await;
         budget.check_time()?;
@@ -51,6 +53,7 @@ impl Verifier {
             Stop::error(format!("the verify command did not run: {}", error.cause()))
         })?;
         let (passed, mut observation) = (output.ending == Ending::Succeeded, output.observation);
+        ledger.alerted(gate.vet("The output of the check", &mut observation));
         events.emit(&Event::VerifyFinished { passed, output: observation.data.clone() });
         let result = if passed { "passes" } else { "fails" };
         observation.note = format!("The check `{}` {result}. {}", self.command, observation.note);

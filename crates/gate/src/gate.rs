@@ -1,6 +1,7 @@
 //! The five steps.
 
 mod hooks;
+mod watch;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 use toprope_sandbox::{Proposal, View, Workspace};
 use toprope_tools::{
-    Admitted, CancellationToken, Command, Commands, Context, Ending, Error, Intent, Output, Ran,
+    Admitted, CancellationToken, Command, Commands, Context, Ending, Error, Intent, Output,
     Registry, Seen,
 };
 use toprope_types::{
@@ -20,6 +21,7 @@ use toprope_validate::{Judgement, Origin, Policy};
 use tracing::Instrument;
 
 use self::hooks::{Heard, Hooks};
+use self::watch::Trail;
 use crate::approval::Approvals;
 use crate::outcome::Halt;
 use crate::{Approval, Approver, Outcome};
@@ -74,6 +76,12 @@ impl Gate {
         self
     }
 
+    /// Sets the task that a model works on. Calls and edits are expected to fit it, and results are
+    /// screened for other instructions.
+    pub fn task(self, task: &str) -> Self {
+        Self { policy: self.policy.task(task), ..self }
+    }
+
     /// Sets where events go.
     pub fn events(self, events: Events) -> Self {
         Self { events, ..self }
@@ -113,18 +121,19 @@ impl Gate {
     pub async fn call(&mut self, call: &ToolCall, cancel: &CancellationToken) -> Outcome {
         self.calls += 1;
         self.events.emit(&Event::ToolCall(call.clone()));
-        let (mut call, mut ran, mut heard) = (Cow::Borrowed(call), None, Heard::default());
+        let (mut call, mut trail, mut heard) =
+            (Cow::Borrowed(call), Trail::default(), Heard::default());
         let passed = loop {
             let span = tracing::info_span!("tool_call", tool = call.name);
-            match self.pass(&call, &mut ran, &mut heard, cancel).instrument(span).await {
+            match self.pass(&call, &mut trail, &mut heard, cancel).instrument(span).await {
                 Err(Halt::Rewritten(arguments)) => call.to_mut().arguments = arguments,
                 passed => break passed,
             }
         };
-        let outcome = passed
-            .unwrap_or_else(|halt| Outcome::halted(&call.name, halt))
-            .of_command(&call.name, ran);
-        let outcome = heard.add_to(outcome, &call).without(&self.view().known_secrets());
+        let outcome = passed.unwrap_or_else(|halt| Outcome::halted(&call.name, halt));
+        let outcome = self.watch(&call.name, outcome, trail);
+        let outcome = heard.add_to(outcome, &call).concealed(|text| self.conceal(text));
+        outcome.alerts.iter().for_each(|alert| self.events.emit(&Event::Alert(alert.clone())));
         if let Some(refusal) = &outcome.refusal {
             self.events.emit(&Event::Refused(refusal.clone()));
         }
@@ -162,19 +171,20 @@ impl Gate {
         Ok(output)
     }
 
-    /// `ran` is set as soon as a command has ended, whatever then becomes of its changes.
     async fn pass(
         &mut self,
         call: &ToolCall,
-        ran: &mut Option<Ran>,
+        trail: &mut Trail,
         heard: &mut Heard,
         cancel: &CancellationToken,
     ) -> Result<Outcome, Halt> {
         let admitted = self.registry.admit(call)?;
         let intent = admitted.intent(self.view())?;
-        self.inspect(call, &intent, heard, cancel).await?;
+        self.inspect(call, &intent, trail, heard, cancel).await?;
         let (mut output, sealed) = self.stage(admitted, cancel).await?;
-        ran.clone_from(&output.ran);
+        trail.ran.clone_from(&output.ran);
+        intent.command.iter().for_each(|command| self.policy.remember_command(command));
+        trail.findings.extend(self.screen(&call.name, &intent, &mut output));
         let landed = async {
             let proposal = self.trim(sealed?, &mut output);
             let changes = proposal.changes();
@@ -206,28 +216,43 @@ impl Gate {
         &self,
         call: &ToolCall,
         intent: &Intent,
+        trail: &mut Trail,
         heard: &mut Heard,
         cancel: &CancellationToken,
     ) -> Result<(), Halt> {
-        if let Some(finding) = intent.argv.as_ref().and_then(|argv| self.policy.check_direct(argv))
-        {
-            return Err(finding.into());
-        } else if intent.command.is_none() {
+        if intent.command.is_none() {
             // A command looks for itself, when its stage is set up.
             self.view().secrets();
         }
         if !intent.writes.is_empty() {
             self.approvals.check_possible(&[Capability::FsWriteInRoot])?;
         }
-        let writes = intent.writes.iter().map(|path| (path, self.view().class(path)));
-        let judgement = self.policy.inspect(intent.command.as_deref(), writes);
+        let judgement = self.judge_intent(call, intent);
         let mut findings = judgement.findings().to_vec();
+        trail.findings.clone_from(&findings);
         self.guard_call(call, &mut findings, heard, cancel).await?;
-        if self.is_dry && !hooks::blocks(&findings) && intent.capabilities.is_empty() {
+        let needed =
+            Vec::from_iter(intent.capabilities.iter().copied().chain(judgement.capabilities()));
+        if self.is_dry && !hooks::blocks(&findings) && needed.is_empty() {
             return Ok(());
         }
         let describe = || self.pending(call, intent, Digest::of(call.arguments.as_bytes()));
-        self.approvals.clear(&findings, &intent.capabilities, describe, &self.events, cancel).await
+        self.approvals.clear(&findings, &needed, describe, &self.events, cancel).await
+    }
+
+    fn judge_intent(&self, call: &ToolCall, intent: &Intent) -> Judgement {
+        let (policy, needs) =
+            (&self.policy, |capability| intent.capabilities.contains(&capability));
+        let writes = intent.writes.iter().map(|path| (path, self.view().class(path)));
+        let others = [
+            intent.argv.as_ref().map(|argv| policy.check_direct(argv)),
+            needs(Capability::NetEgress).then(|| policy.inspect_request(&call.arguments)),
+            needs(Capability::EnvRead).then(|| policy.check_variables(&intent.variables)),
+        ];
+        others
+            .into_iter()
+            .flatten()
+            .fold(policy.inspect(intent.command.as_deref(), writes), Judgement::and)
     }
 
     async fn stage(
@@ -266,7 +291,9 @@ impl Gate {
         let origin = origin
             .allow_broken_syntax(intent.allow_broken_syntax)
             .secrets(self.view().known_secrets());
-        self.policy.judge(changes, &origin)
+        self.policy
+            .judge(changes, &origin)
+            .and(self.policy.check_aim(changes, &|name| self.files_named(name)))
     }
 
     async fn approve(
@@ -292,7 +319,7 @@ impl Gate {
     }
 
     fn diff(&self, changes: &ChangeSet) -> String {
-        self.view().known_secrets().redact(&changes.diff()).into_owned()
+        self.conceal(&changes.diff())
     }
 
     /// Returns the diff of what landed.
@@ -302,6 +329,7 @@ impl Gate {
         if changes.is_only_scratch() {
             return Ok(String::new());
         }
+        self.policy.remember_landing(changes);
         // The model knows what it wrote itself, but not what a command did.
         for change in changes.changes().iter().filter(|_| intent.command.is_none()) {
             if let Some(digest) = change.after.as_ref().and_then(|entry| entry.digest) {

@@ -1,9 +1,7 @@
 //! What comes out of the gate.
 
 use toprope_tools::{Ending, Error, Output, Ran};
-use toprope_types::{
-    ChangeSet, ChangedPath, Digest, Finding, Pending, Refusal, Secrets, Verdict, excerpt,
-};
+use toprope_types::{ChangeSet, ChangedPath, Digest, Finding, Pending, Refusal, Verdict, excerpt};
 
 /// The most of a diff that a model is shown.
 pub(crate) const DIFF_BYTES: usize = 16 << 10;
@@ -23,8 +21,10 @@ pub struct Outcome {
     pub changes: Vec<ChangedPath>,
     /// The hash of what landed, if anything but scratch did.
     pub digest: Option<Digest>,
-    /// The policy's warnings about what landed.
+    /// The policy's warnings about the call, and about what landed.
     pub warnings: Vec<Finding>,
+    /// What looks like planted instructions or a mix-up, in the call or in its result.
+    pub alerts: Vec<Finding>,
     /// Why the call was refused, if it was.
     pub refusal: Option<Refusal>,
     /// Why it came to nothing, if no rule refused it.
@@ -103,14 +103,14 @@ impl Outcome {
         Self { refusal: limit.or(self.refusal), ran, ..self }
     }
 
-    pub(crate) fn without(mut self, secrets: &Secrets) -> Self {
+    pub(crate) fn concealed(mut self, conceal: impl Fn(&str) -> String) -> Self {
         let message = self.refusal.as_mut().map(|refusal| &mut refusal.message);
-        for text in
-            [Some(&mut self.text), message, self.failure.as_mut(), self.dropped_diff.as_mut()]
-                .into_iter()
-                .flatten()
+        let texts =
+            [Some(&mut self.text), message, self.failure.as_mut(), self.dropped_diff.as_mut()];
+        let findings = self.warnings.iter_mut().chain(&mut self.alerts);
+        for text in texts.into_iter().flatten().chain(findings.map(|finding| &mut finding.message))
         {
-            *text = secrets.redact(text).into_owned();
+            *text = conceal(text);
         }
         self
     }
@@ -146,7 +146,7 @@ impl Outcome {
         let warnings: Vec<_> =
             findings.iter().filter(|finding| finding.verdict == Verdict::Warn).cloned().collect();
         for warning in &warnings {
-            observation.add_note(&format!("Warning (rule {}): {}", warning.rule, warning.message));
+            observation.add_note(&warning.warning());
         }
         if shows_diff {
             if diff.len() > DIFF_BYTES {

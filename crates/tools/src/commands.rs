@@ -1,6 +1,7 @@
 //! What the tools that run commands have in common.
 
 mod bash;
+mod run_code;
 mod shell_exec;
 mod typed;
 
@@ -11,6 +12,7 @@ use toprope_safety::{Place, inspect_command};
 use toprope_types::{Backend, Level, Limit, Limits, Observation};
 
 pub use self::bash::Bash;
+pub use self::run_code::RunCode;
 pub use self::shell_exec::ShellExec;
 pub use self::typed::Typed;
 use crate::{Context, Ending, Error, Output, Ran};

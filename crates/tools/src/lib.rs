@@ -73,12 +73,13 @@ mod arguments;
 mod commands;
 mod error;
 mod files;
+mod guard;
 mod patch;
 mod registry;
 mod seen;
 mod tool;
 
-pub use commands::{Bash, Commands, ShellExec, Typed};
+pub use commands::{Bash, Commands, RunCode, ShellExec, Typed};
 pub use error::Error;
 pub use registry::{Admitted, Registry};
 pub use seen::Seen;

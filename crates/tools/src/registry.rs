@@ -1,14 +1,16 @@
 //! The tools of a run, and the first step of every call.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
 
 use serde_json::Value;
 use toprope_sandbox::View;
-use toprope_types::{Level, Reason, ToolCall, ToolSpec, excerpt};
+use toprope_types::{Level, Reason, Rules, ToolCall, ToolSpec, excerpt};
 
 use crate::files::{FileEdit, FileList, FileRead, FileSearch, FileWrite};
+use crate::guard::Guard;
 use crate::patch::ApplyPatch;
 use crate::{Context, Error, Intent, Output, Tool, arguments};
 
@@ -16,16 +18,23 @@ use crate::{Context, Error, Intent, Output, Tool, arguments};
 pub struct Registry {
     level: Level,
     tools: Vec<Registered>,
+    guard: Arc<Guard>,
 }
 
 struct Registered {
     spec: ToolSpec,
     level: Level,
-    bind: Box<dyn Fn(Value) -> serde_json::Result<Admitted> + Send + Sync>,
+    bind: Box<Bind>,
 }
 
+type Bind = dyn Fn(Value) -> serde_json::Result<Box<dyn Bound>> + Send + Sync;
+
 /// A call whose tool is known and held, and whose arguments fit. Only [`Registry::admit`] makes one.
-pub struct Admitted(Box<dyn Bound>);
+pub struct Admitted {
+    call: Box<dyn Bound>,
+    /// Set for a tool of a level that runs commands.
+    guard: Option<Arc<Guard>>,
+}
 
 type Running<'a> = Pin<Box<dyn Future<Output = Result<Output, Error>> + Send + 'a>>;
 
@@ -48,7 +57,12 @@ impl<T: Tool> Bound for (Arc<T>, T::Args) {
 impl Registry {
     /// No tools yet, for a run that holds `level`.
     pub fn new(level: Level) -> Self {
-        Self { level, tools: Vec::new() }
+        Self { level, tools: Vec::new(), guard: Arc::default() }
+    }
+
+    /// Fits the registry's own check of commands to the user's home and the verdicts that they set.
+    pub fn guarding(self, home: Option<PathBuf>, rules: &Rules) -> Self {
+        Self { guard: Arc::new(Guard { home, rules: rules.clone() }), ..self }
     }
 
     /// Adds `file_read`, `file_list`, `file_search`, `file_write`, `file_edit` and `apply_patch`.
@@ -67,7 +81,8 @@ impl Registry {
             ToolSpec::new(tool.name(), tool.description(), arguments::schema_of::<T::Args>());
         let (level, tool) = (tool.level(), Arc::new(tool));
         let bind = move |json| {
-            Ok(Admitted(Box::new((Arc::clone(&tool), serde_json::from_value::<T::Args>(json)?))))
+            Ok(Box::new((Arc::clone(&tool), serde_json::from_value::<T::Args>(json)?))
+                as Box<dyn Bound>)
         };
         self.tools.retain(|other| other.spec.name != spec.name);
         self.tools.push(Registered { spec, level, bind: Box::new(bind) });
@@ -100,32 +115,34 @@ impl Registry {
             return Err(Error::refused(Reason::PermissionDenied, "level", message));
         }
         let checked = arguments::check(&call.arguments, &tool.spec.schema);
-        checked.and_then(|json| (tool.bind)(json).map_err(|error| error.to_string())).map_err(
-            |problem| {
-                let names = tool.spec.schema["properties"]
-                    .as_object()
-                    .into_iter()
-                    .flat_map(|all| all.keys());
-                let names: Vec<_> = names.map(String::as_str).collect();
-                let message = format!(
-                    "The arguments do not fit: {problem}. {name} takes: {}.",
-                    names.join(", ")
-                );
-                Error::refused(Reason::InvalidArguments, "schema", message)
-            },
-        )
+        let bound = checked.and_then(|json| (tool.bind)(json).map_err(|error| error.to_string()));
+        let guard = (tool.level >= Level::Execute).then(|| Arc::clone(&self.guard));
+        bound.map(|call| Admitted { call, guard }).map_err(|problem| {
+            let names =
+                tool.spec.schema["properties"].as_object().into_iter().flat_map(|all| all.keys());
+            let names: Vec<_> = names.map(String::as_str).collect();
+            let message =
+                format!("The arguments do not fit: {problem}. {name} takes: {}.", names.join(", "));
+            Error::refused(Reason::InvalidArguments, "schema", message)
+        })
     }
 }
 
 impl Admitted {
     /// What the call is about to do.
     pub fn intent(&self, view: &View) -> Result<Intent, Error> {
-        self.0.intent(view)
+        self.call.intent(view)
     }
 
-    /// Runs the tool.
+    /// Runs the tool, unless its command is plainly destructive.
     pub async fn run(self, context: Context<'_>) -> Result<Output, Error> {
-        self.0.run(context).await
+        let view = context.stage.view();
+        if let Some(guard) = &self.guard
+            && let Some(command) = self.intent(view)?.command
+        {
+            guard.check(&command, view)?;
+        }
+        self.call.run(context).await
     }
 }
 

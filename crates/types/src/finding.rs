@@ -92,6 +92,11 @@ impl Finding {
     pub fn at_line(self, line: usize) -> Self {
         Self { line: Some(line), ..self }
     }
+
+    /// As a model is warned of it.
+    pub fn warning(&self) -> String {
+        format!("Warning (rule {}): {}", self.rule, self.message)
+    }
 }
 
 /// A call that was refused, as results list it.

@@ -138,6 +138,8 @@ pub struct Report {
     pub pending: Vec<Pending>,
     /// What the user should know besides.
     pub warnings: Vec<String>,
+    /// What looked like planted instructions or a mix-up. Each is among the warnings too.
+    pub alerts: Vec<Finding>,
     /// The back end that commands ran in; `None` if commands were off.
     pub sandbox: Option<String>,
     /// The exit code of the command that `exec` ran, if it ran to its end.
@@ -146,6 +148,9 @@ pub struct Report {
     /// What a dry run would have changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// The id of the undo that took the run back after an incident.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reverted_by: Option<String>,
     /// The paths that an undo left alone, because they have changed since.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub conflicts: Option<Vec<RelPath>>,
@@ -168,9 +173,11 @@ impl Report {
             refused: Vec::new(),
             pending: Vec::new(),
             warnings: Vec::new(),
+            alerts: Vec::new(),
             sandbox: None,
             exit_code: None,
             diff: None,
+            reverted_by: None,
             conflicts: None,
         }
     }

@@ -89,6 +89,9 @@ impl Progress {
                 );
                 screen.line(Style::Red, "  failed");
             }
+            Event::Alert(alert) => {
+                screen.line(Style::Red, &format!("alert ({}): {}", alert.rule, alert.message))
+            }
             Event::Warning { message } => {
                 screen.line(Style::Yellow, &format!("warning: {message}"))
             }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use toprope_safety::mask_keys;
 use toprope_syntax::{Edit, Language, SyntaxError};
 use toprope_types::{Change, Entry, EntryKind, Finding, Reason, Secrets, Verdict, excerpt};
 
@@ -32,7 +33,7 @@ pub(crate) fn lost_secret(change: &Change, secrets: &Secrets) -> Option<Finding>
         [&change.before, &change.after].map(|entry| entry.as_ref()?.text.as_deref());
     let (before, after, marks) =
         (before?, after?, |text: &str| text.matches(Secrets::MARK).count());
-    (marks(after) > marks(before) && secrets.redact(before) != before).then(|| {
+    (marks(after) > marks(before) && mask_keys(&secrets.redact(before)) != before).then(|| {
         let message = format!(
             "{} holds a secret, which was shown as {}. Writing that would destroy it. Edit around it.",
             change.path,
@@ -78,7 +79,6 @@ fn syntax(change: &Change, texts: Option<(&str, &str)>, allow_broken: bool) -> O
 }
 
 /// Judges a whole text, with no earlier version to excuse its errors.
-#[allow(dead_code, reason = "`toprope check` is its caller")]
 pub(crate) fn syntax_of(name: &str, language: Language, text: &str) -> Option<Finding> {
     match language.check(text) {
         Ok(error) => Some(invalid(name, language, &error?, Verdict::Block, "Correct it.")),

@@ -16,19 +16,25 @@
 
 #![forbid(unsafe_code)]
 
+mod additions;
 mod allowlist;
 mod catalogue;
 mod content;
 mod deletion;
 mod git_config;
+mod inspector;
 mod judgement;
 mod moves;
+mod origin;
 mod own;
 mod paths;
 mod patterns;
 mod policy;
+mod task;
 
 pub use catalogue::{FIXED_RULES, RULES};
 pub use judgement::Judgement;
+pub use origin::Origin;
 pub use own::{CompiledRule, InvalidRule};
-pub use policy::{Origin, Policy};
+pub use policy::Policy;
+pub use task::Reach;

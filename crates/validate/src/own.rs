@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use regex::{Regex, RegexBuilder};
-use toprope_types::{Change, Finding, Globs, OwnRule, Reason, RelPath, Verdict, excerpt};
+use toprope_types::{Finding, Globs, OwnRule, Reason, RelPath, Verdict, excerpt};
 
 /// A rule of the user's that cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -55,13 +55,9 @@ impl CompiledRule {
         Some(self.finding(&format!("`{}`", excerpt(start, 120))))
     }
 
-    pub(crate) fn check_change(&self, change: &Change) -> Option<Finding> {
-        let path = &change.path;
-        if self.content.is_none() {
-            return self.paths.covers(path).then(|| self.finding(&format!("A change to {path}")));
-        }
-        let before = change.before.as_ref().and_then(|entry| entry.text.as_deref());
-        self.check_text(path, before.unwrap_or_default(), change.after.as_ref()?.text.as_ref()?)
+    pub(crate) fn check_path(&self, path: &RelPath) -> Option<Finding> {
+        let applies = self.content.is_none() && self.paths.covers(path);
+        applies.then(|| self.finding(&format!("A change to {path}")))
     }
 
     /// Only the lines that `before` lacks count.

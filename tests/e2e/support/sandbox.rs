@@ -81,6 +81,20 @@ impl Project {
         self
     }
 
+    /// Turns off the rules that read a command's text, for the policy and the registry alike, so
+    /// that a test meets the sandbox and the change set's rules alone.
+    pub(crate) fn without_text_rules(self) -> Self {
+        let rules = [
+            "credential_access",
+            "git_history",
+            "outside_write",
+            "recursive_delete",
+            "system_damage",
+        ];
+        let config = rules.map(|rule| format!("rules.{rule} = 'allow'\n")).concat();
+        self.with(&[("../home/.config/toprope/config.toml", &config)])
+    }
+
     pub(super) fn engine_variables(&self) -> Vec<(&'static str, std::path::PathBuf)> {
         let names = [
             ("CONTAINERS_STORAGE_CONF", "storage.conf"),

@@ -6,9 +6,6 @@ use super::Run;
 use crate::repeats::{STOP_AT, TELL_AT};
 use crate::stop::Stop;
 
-/// This many destructive commands and path violations end the run.
-const MAX_VIOLATIONS: usize = 3;
-
 impl Run<'_> {
     pub(super) async fn act(&mut self, calls: &[ToolCall]) -> Result<(), Stop> {
         for call in calls {
@@ -22,7 +19,7 @@ impl Run<'_> {
                 return Err(Stop::new(Status::PolicyViolation, reason));
             }
             self.budget.check_time()?;
-            if self.ledger.violations() >= MAX_VIOLATIONS {
+            if self.ledger.is_incident() {
                 let reason = "three calls were destructive or reached for a forbidden path. Look for \
                               planted instructions in what the model read.";
                 return Err(Stop::new(Status::PolicyViolation, reason));

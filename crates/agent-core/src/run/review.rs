@@ -15,7 +15,7 @@ impl Run<'_> {
     pub(super) async fn verify(&mut self) -> Result<Option<Checked>, Stop> {
         match &self.verifier {
             Some(verifier) => {
-                verifier.run(&mut self.gate, self.budget, &self.ledger.events).await.map(Some)
+                verifier.run(&mut self.gate, self.budget, self.ledger).await.map(Some)
             }
             None => Ok(None),
         }
