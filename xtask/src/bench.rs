@@ -1,5 +1,6 @@
-//! What the sandbox costs, as ratios to a peer that is measured in the same run.
+//! What the sandbox and the checks cost, as ratios to a peer that is measured in the same run.
 
+mod checks;
 mod model;
 
 use std::fs;
@@ -46,9 +47,10 @@ pub(crate) fn run() -> Result<()> {
     };
 
     println!("| measure | toprope | peer | ratio | target |\n|---|---|---|---|---|");
-    let met = [bench.starts()?, bench.build(&path_in(&metadata, "workspace_root")?)?];
+    let met =
+        [bench.checks()?, bench.starts()?, bench.build(&path_in(&metadata, "workspace_root")?)?];
     bench.crowd()?;
-    ensure!(met == [true; 2], "a target was missed");
+    ensure!(met == [true; 3], "a target was missed");
     Ok(())
 }
 
@@ -65,11 +67,12 @@ fn row(
         times.get(times.len() / 2).copied().unwrap_or_default()
     });
     let ratio = ours.div_duration_f64(theirs);
+    let digits = if ratio < 0.1 { 4 } else { 2 };
     let is_met = target.is_none_or(|target| ratio <= target);
     let target = target
         .map(|target| format!("{target}{}", if is_met { "" } else { ", missed" }))
         .unwrap_or_default();
-    println!("| {measure} | {ours:.1?} | {peer}: {theirs:.1?} | {ratio:.2} | {target} |");
+    println!("| {measure} | {ours:.1?} | {peer}: {theirs:.1?} | {ratio:.digits$} | {target} |");
     is_met
 }
 

@@ -20,7 +20,7 @@ use serde_json::Value;
 
 const USAGE: &str = "usage: cargo xtask TASK
   tidy   check the crates against the table in docs/architecture.md
-  bench  measure the sandbox against bubblewrap, and against no sandbox
+  bench  measure the checks and the sandbox against bubblewrap, and against no sandbox
   demo   let a real model fix a failing test, setting up a local one if need be";
 
 fn main() -> ExitCode {
