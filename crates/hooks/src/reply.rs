@@ -19,6 +19,9 @@ const KEYS: &[&str] = &[
     "suppressOutput",
 ];
 
+pub(crate) const CRASHED: &str = "crashed with exit code";
+pub(crate) const TIMED_OUT: &str = "timed out after";
+
 /// How many braces of an output are tried as the start of a reply.
 const MAX_STARTS: usize = 1000;
 
@@ -59,6 +62,9 @@ impl Reply {
             .iter()
             .any(|key| rest.contains(key) && rest.contains('{'));
         let failure = match end {
+            End::Exited(2) if is_unusable(hook, &reply.stderr) => {
+                Some("is missing or does not parse (exit code 2)".to_owned())
+            }
             End::Exited(2) => {
                 let said = reply.objection.take().map(|(_, reason)| reason);
                 let reason = [Some(reply.stderr.clone()), said, Some(rest.trim().to_owned())];
@@ -73,10 +79,10 @@ impl Reply {
             End::Exited(127) => {
                 Some("is missing, or a program of it is (exit code 127)".to_owned())
             }
-            End::Exited(code) => Some(format!("crashed with exit code {code}")),
+            End::Exited(code) => Some(format!("{CRASHED} {code}")),
             End::Signalled(signal) => Some(format!("was killed by signal {signal}")),
             End::Cancelled => Some("was cancelled".to_owned()),
-            _ => Some(format!("timed out after {} s", hook.timeout.as_secs_f64())),
+            _ => Some(format!("{TIMED_OUT} {} s", hook.timeout.as_secs_f64())),
         };
         reply.failure = failure.or(reply.failure);
         reply
@@ -118,6 +124,16 @@ impl Reply {
             self.objection = Some((verdict, reason));
         }
     }
+}
+
+/// `sh` and Python exit with 2, like an objection, when they cannot open or parse the hook's script.
+fn is_unusable(hook: &Hook, stderr: &str) -> bool {
+    let script = format!(r"(\S*/)?{}", fancy_regex::escape(&hook.name));
+    let missing =
+        format!(r"\S*(sh|python[\d.]*): (\d+: )?(cannot|[Cc]an't) open (file ')?(.*/)?{script}");
+    let broken = format!(r"{script}: (line )?\d+: [Ss]yntax error");
+    let complaint = fancy_regex::Regex::new(&format!("^({missing}|{broken})"));
+    complaint.is_ok_and(|complaint| complaint.is_match(stderr).unwrap_or(false))
 }
 
 /// The replies in `output`, wherever they start, and the text that is not JSON.

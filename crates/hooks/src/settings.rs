@@ -160,7 +160,13 @@ impl Reader<'_> {
     ) -> Result<(), Invalid> {
         let hook = self.object(value, r#"{"type": "command", "command": …}"#)?;
         let kind = self.text_of(hook, "type")?.unwrap_or("command");
-        if !kind.trim().eq_ignore_ascii_case("command") {
+        let is_command = kind.trim().eq_ignore_ascii_case("command");
+        if !is_command && get(hook, "command").is_some() {
+            return Err(self.invalid(
+                value,
+                r#"a hook with a `command` has the `type` "command". Correct it."#,
+            ));
+        } else if !is_command {
             self.skip(value, "hook of type", kind);
             return Ok(());
         } else if self.settings.hooks.len() == MAX_HOOKS {
