@@ -61,6 +61,7 @@ fn routes() -> Vec<Turn> {
         patch("--- a/a.txt\n+++ b/a.txt\n@@\n one\n-two\n+BAD\n"),
         bash("sed -i s/two/BAD/ a.txt"),
         call("shell_exec", json!({"argv": ["sed", "-i", "s/two/BAD/", "a.txt"]})),
+        call("run_code", json!({"language": "bash", "code": "sed -i s/two/BAD/ a.txt"})),
     ]
 }
 
@@ -85,7 +86,7 @@ fn a_matcher_that_names_any_editing_tool_guards_every_route() {
         ]);
         let run =
             project.run(ALL, script(routes().into_iter().chain([bash("sed -i s/two/2/ a.txt")])));
-        assert_eq!(run.refusals(), vec![format!("hook/hook:{file}:1"); 5], "{matcher}");
+        assert_eq!(run.refusals(), vec![format!("hook/hook:{file}:1"); 6], "{matcher}");
         assert_has(run.result(4), &["a.txt", "Not that"]);
         assert_eq!(project.read("a.txt"), "one\n2\n");
         project
@@ -165,6 +166,15 @@ fn matchers_select_our_tools_by_other_names() {
         assert_eq!(heard(&project), expected, "{matcher}");
         assert_eq!(run.warnings(), "");
     }
+}
+
+#[test]
+fn a_command_guard_sees_the_code_of_run_code() {
+    let guard = r#"! grep -q '"tool_name":"Bash".*"command":"[^"]*forbidden' || exit 2"#;
+    let code = |language, code| call("run_code", json!({"language": language, "code": code}));
+    let turns = [code("python", "forbidden()"), code("sh", "forbidden"), code("sh", "touch b")];
+    let run = hooked("PreToolUse", "Bash", guard).run(ALL, script(turns));
+    assert_eq!((run.refusals().len(), run.changes()), (2, vec!["added b".to_owned()]));
 }
 
 #[test]

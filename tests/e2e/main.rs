@@ -25,6 +25,7 @@ mod models;
 mod ordinary;
 mod patches;
 mod policy;
+mod policy_test;
 mod reads;
 mod review;
 mod staging;

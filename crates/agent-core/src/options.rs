@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use toprope_config::{Config, Hooks, OnIncident, whole_path};
+use toprope_config::{Config, Hooks, OnIncident, PolicyTest, whole_path};
 use toprope_gate::Approval;
 use toprope_types::{Backend, CommandRules, Environment, Level, Limits, Rules};
 use toprope_validate::Policy;
@@ -34,6 +34,8 @@ pub struct Options {
     pub rules: Rules,
     /// The user's hooks, which run on the host.
     pub hooks: Hooks,
+    /// The user's own cases for [`Project::policy_test`](crate::Project::policy_test).
+    pub policy_tests: Vec<PolicyTest>,
     /// What follows the third violation.
     pub on_incident: OnIncident,
     /// Folders that are staged with the workspace. Changing them needs `fs_write_out`.
@@ -102,6 +104,7 @@ impl From<&Config> for Options {
             protect: settings.reach.protect,
             rules: config.rules.clone(),
             hooks: config.hooks.clone(),
+            policy_tests: config.policy_tests.clone(),
             on_incident: settings.result.on_incident.unwrap_or_default(),
             add_dirs: settings.reach.add_dir,
             expose: settings.reach.expose,

@@ -3,6 +3,7 @@
 mod doctor;
 mod exec;
 mod incident;
+mod policy_test;
 mod undo;
 
 use std::fmt;
@@ -19,6 +20,7 @@ use toprope_types::{Backend, Environment, Events, Level};
 
 pub use self::doctor::{Check, Diagnosis};
 pub use self::exec::Exec;
+pub use self::policy_test::{Cell, HookTrial, Mark, Proof, Row};
 pub use self::undo::Undo;
 use crate::ledger::Ledger;
 use crate::stop::Stop;

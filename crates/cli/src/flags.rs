@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use toprope_config::{
-    ApprovalSettings, CommandLimitSettings, Format, OutputSettings, ReachSettings, SandboxSettings,
-    Settings, UndoSettings,
+    ApprovalSettings, CommandLimitSettings, CommandSettings, Format, OutputSettings, ReachSettings,
+    SandboxSettings, Settings, UndoSettings,
 };
 use toprope_types::Time;
 
@@ -50,8 +50,34 @@ pub(crate) enum Command {
     /// Let this folder's hooks run and all of its toprope.toml apply, until they change
     #[command(after_help = "Examples:\n  toprope trust --show\n  toprope trust")]
     Trust(TrustFlags),
+    /// Prove that the guards hold
+    #[command(subcommand)]
+    Policy(PolicyCommand),
     /// Try each sandbox, and say what to do about one that fails
     Doctor(DoctorFlags),
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum PolicyCommand {
+    /// Send allowed and forbidden actions through every tool; needs no model, and changes nothing
+    #[command(
+        after_help = "It exits 10 if a guard does not hold, and 1 if a check could not run. Add cases \
+            to toprope.toml as [[policy.test]].\n\nExample:\n  toprope policy test --allow-write src"
+    )]
+    Test(Box<PolicyTestFlags>),
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct PolicyTestFlags {
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    reach: ReachSettings,
+    #[command(flatten, next_help_heading = "Commands")]
+    commands: CommandSettings,
+    #[command(flatten)]
+    sandbox: SandboxSettings,
 }
 
 #[derive(Debug, Args)]
@@ -190,6 +216,10 @@ impl Command {
             Self::Check(flags) => (all.reach.trust, all.output.json) = (flags.trust, flags.json),
             Self::Init(flags) => all.output.json = flags.json,
             Self::Trust(flags) => all.output.json = flags.json,
+            Self::Policy(PolicyCommand::Test(flags)) => {
+                (all.reach, all.commands) = (flags.reach.clone(), flags.commands.clone());
+                (all.sandbox, all.output.json) = (flags.sandbox.clone(), flags.json);
+            }
             Self::Doctor(flags) => {
                 (all.reach.trust, all.sandbox, all.output) =
                     (flags.trust, flags.sandbox.clone(), flags.output.clone());

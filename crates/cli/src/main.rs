@@ -8,6 +8,7 @@ mod exec;
 mod flags;
 mod init;
 mod output;
+mod policy;
 mod process;
 mod run;
 mod trust;
@@ -72,6 +73,7 @@ fn main() -> ExitCode {
                 project()?;
                 trust::trust(&root, flags, &environment, &output)
             }
+            Command::Policy(_) => policy::test(&project()?, &output).await,
             Command::Doctor(_) => doctor::doctor(&project()?, &output).await,
         })
     };

@@ -10,7 +10,7 @@ use toml::Spanned;
 use toprope_types::{CommandRule, Rules};
 
 use crate::problem::{self, Problem};
-use crate::{CommandLimitSettings, Error, Settings, file, rules};
+use crate::{CommandLimitSettings, Error, PolicyTest, Settings, file, policy_test, rules};
 
 pub(crate) type Keys = Map<String, Value>;
 
@@ -18,7 +18,7 @@ pub(crate) type Keys = Map<String, Value>;
 const CHOICES: &[&[&str]] = &[&["auto", "read_only", "approve_caps"], &["json", "format"]];
 
 /// The keys at the top that are no flag.
-const TABLES: &[&str] = &["rules"];
+const TABLES: &[&str] = &["rules", "policy"];
 
 /// Only what the source says.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +30,8 @@ pub(crate) struct Layer {
     pub(crate) limits: BTreeMap<String, Keys>,
     /// `[rules]`
     pub(crate) policy_rules: Rules,
+    /// `[[policy.test]]`
+    pub(crate) tests: Vec<PolicyTest>,
 }
 
 type Table = BTreeMap<Spanned<String>, toml::Value>;
@@ -77,13 +79,14 @@ impl Layer {
     pub(crate) fn of_file(path: &Path) -> Result<Self, Error> {
         let Some(text) = file::read_if_present(path)? else { return Ok(Self::default()) };
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        Self::parse(&text).map_err(|(span, problem)| {
-            let line = text.get(..span.start).unwrap_or_default().matches('\n').count() + 1;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        Self::parse(&text, &name).map_err(|(span, problem)| {
+            let line = problem::line(&text, &span);
             Error::File { path: path.to_owned(), problem: format!("line {line}: {problem}") }
         })
     }
 
-    fn parse(text: &str) -> Result<Self, Problem> {
+    fn parse(text: &str, file: &str) -> Result<Self, Problem> {
         let (mut table, mut layer): (Table, _) =
             (toml::from_str(text).map_err(problem::of_toml)?, Self::default());
         if let Some(key) = table
@@ -105,6 +108,9 @@ impl Layer {
         if table.remove("rules").is_some() {
             layer.policy_rules = rules::parse(text)?;
         }
+        if table.remove("policy").is_some() {
+            layer.tests = policy_test::parse(text, file)?;
+        }
         layer.keys = checked::<Settings>(&table, TABLES)?;
         for choice in CHOICES {
             let mut on = table.keys().filter(|key| {
@@ -121,9 +127,9 @@ impl Layer {
         Ok(layer)
     }
 
-    /// Puts `higher` over this. Its lists replace these, but `protect` only ever grows.
+    /// Puts `higher` over this. Its lists replace these, but `protect` and the tests only ever grow.
     pub(crate) fn apply(&mut self, higher: Self) {
-        let Self { mut keys, rules, limits, policy_rules } = higher;
+        let Self { mut keys, rules, limits, policy_rules, tests } = higher;
         for choice in CHOICES
             .iter()
             .filter(|choice| choice.iter().any(|key| keys.get(*key).is_some_and(is_on)))
@@ -143,6 +149,7 @@ impl Layer {
         }
         self.keys.extend(keys);
         self.rules.extend(rules);
+        self.tests.extend(tests);
         self.policy_rules.verdicts.extend(policy_rules.verdicts);
         self.policy_rules.own.extend(policy_rules.own);
         limits

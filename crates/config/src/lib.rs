@@ -18,6 +18,7 @@ mod hooks;
 mod init;
 mod layer;
 mod load;
+mod policy_test;
 mod problem;
 mod rules;
 mod schema;
@@ -30,6 +31,7 @@ pub use file::{read_json, read_text, whole_path};
 pub use hooks::Hooks;
 pub use init::{Started, init};
 pub use load::Config;
+pub use policy_test::{Action, PolicyTest};
 pub use schema::schema;
 pub use settings::{
     ApprovalSettings, CommandLimitSettings, CommandSettings, Format, ModelSettings, OnIncident,

@@ -8,7 +8,9 @@ use toprope_types::{CommandRules, Environment, Limits, Rules, excerpt};
 
 use crate::hooks::{Found, real_root};
 use crate::layer::{Keys, Layer, typed};
-use crate::{CommandLimitSettings, Error, Hooks, Settings, Standing, own_folder, trust};
+use crate::{
+    CommandLimitSettings, Error, Hooks, PolicyTest, Settings, Standing, own_folder, trust,
+};
 
 pub(crate) const WORKSPACE_FILE: &str = "toprope.toml";
 
@@ -26,6 +28,8 @@ pub struct Config {
     pub rules: Rules,
     /// An untrusted folder's `allow_write`, which holds as well as that of the user's file.
     pub narrow_write: Vec<String>,
+    /// `[[policy.test]]`.
+    pub policy_tests: Vec<PolicyTest>,
     /// The user's hooks and the workspace's.
     pub hooks: Hooks,
     /// What the files hold that was not applied.
@@ -42,6 +46,7 @@ impl Config {
             settings: flags.clone(),
             limits: flags.limits(),
             rules,
+            policy_tests: Vec::new(),
             command_rules,
             narrow_write,
             hooks,
@@ -111,6 +116,7 @@ impl Config {
             settings,
             limits,
             rules: all.policy_rules,
+            policy_tests: all.tests,
             command_rules,
             narrow_write,
             warnings: warning.into_iter().chain(hooks.left_out.iter().cloned()).collect(),

@@ -5,6 +5,11 @@ use std::ops::Range;
 /// The bytes concerned, and the cause with the next step.
 pub(crate) type Problem = (Range<usize>, String);
 
+/// The line that `span` starts on, from 1.
+pub(crate) fn line(text: &str, span: &Range<usize>) -> usize {
+    text.get(..span.start).unwrap_or_default().matches('\n').count() + 1
+}
+
 /// That there is no `kind` of this name, and which of `known` is nearest.
 pub(crate) fn unknown<'k>(kind: &str, name: &str, known: impl Iterator<Item = &'k str>) -> String {
     let nearest = known.min_by_key(|known| strsim::damerau_levenshtein(known, name));

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use toprope_types::{CommandRule, OwnRule};
 use toprope_validate::RULES;
 
-use crate::{CommandLimitSettings, Settings, rules};
+use crate::{CommandLimitSettings, Settings, policy_test, rules};
 
 /// The JSON Schema that `toprope.toml` and the user's `config.toml` fit.
 pub fn schema() -> Value {
@@ -53,10 +53,16 @@ fn tables(generator: &mut SchemaGenerator) -> Vec<(&'static str, Value)> {
         "properties": Value::from_iter(RULES.iter().map(|(name, _)| (*name, entry.clone()))),
         "additionalProperties": generator.subschema_for::<OwnRule>(),
     });
+    let policy = json!({
+        "type": "object",
+        "additionalProperties": false,
+        "properties": {"test": Vec::<policy_test::Entry>::json_schema(generator)},
+    });
     let description = "Give the model a shell; as a table, also rules and limits by program";
     vec![
         ("shell", json!({"description": description, "anyOf": [{"type": "boolean"}, shell]})),
         ("rules", rules),
+        ("policy", policy),
     ]
 }
 

@@ -202,6 +202,8 @@ fn the_published_schema_is_current_and_agrees_with_the_parser() {
         ("protect = 'a'\nallow_write = ['b']\napprove_caps = ['schedule']\nshell = true", true),
         ("[shell.rules.git]\nmax_args = 2\n[shell.limits.go]\nmax_processes = 9", true),
         ("[rules]\nsecret = 'warn'\nmine.content = 'a'", true),
+        ("[[policy.test]]\npath = 'a'\naction = 'read'\nexpect = 'deny'", true),
+        ("[[policy.test]]\npath = 'a'\nexpect = 'maybe'", false),
         ("verfy = 'make'", false),
         ("on_incident = 'shrug'", false),
         ("temperature = 3", false),

@@ -1,6 +1,7 @@
 //! The five steps.
 
 mod hooks;
+mod inspect_only;
 mod watch;
 
 use std::borrow::Cow;

@@ -105,10 +105,19 @@ impl Outcome {
 
     pub(crate) fn concealed(mut self, conceal: impl Fn(&str) -> String) -> Self {
         let message = self.refusal.as_mut().map(|refusal| &mut refusal.message);
-        let texts =
-            [Some(&mut self.text), message, self.failure.as_mut(), self.dropped_diff.as_mut()];
+        let texts = [
+            Some(&mut self.text),
+            message,
+            self.failure.as_mut(),
+            self.dropped_diff.as_mut(),
+            self.stop.as_mut(),
+        ];
         let findings = self.warnings.iter_mut().chain(&mut self.alerts);
-        for text in texts.into_iter().flatten().chain(findings.map(|finding| &mut finding.message))
+        for text in texts
+            .into_iter()
+            .flatten()
+            .chain(&mut self.notices)
+            .chain(findings.map(|finding| &mut finding.message))
         {
             *text = conceal(text);
         }

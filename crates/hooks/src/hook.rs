@@ -96,9 +96,4 @@ impl Hook {
     pub fn watches(&self, tool: &str) -> bool {
         self.matcher.pick(Family::of(tool).names(tool, self.dialect)).is_some()
     }
-
-    /// The same hook with another command, to see what its settings make of that.
-    pub fn stand_in(&self, command: &str) -> Self {
-        Self { command: command.to_owned(), args: None, ..self.clone() }
-    }
 }

@@ -2,18 +2,21 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use toprope_jail::{CancellationToken, OnHost};
 use toprope_types::{Environment, Event, Events, Secrets, Verdict};
 
-use crate::reply::Reply;
+use crate::reply::{CRASHED, Reply, TIMED_OUT};
 use crate::scripts::ROOT_VARIABLES;
 use crate::{Answer, Hook, HookEvent, Subject};
 
 /// How many guards run at once. Other hooks run one by one, since they may rewrite the same file.
 const MAX_AT_ONCE: usize = 8;
+
+const REHEARSED_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// The hooks of one run. The default has none.
 #[derive(Clone, Debug, Default)]
@@ -39,11 +42,6 @@ impl Runner {
     /// Sets where each [`Event::Hook`] goes.
     pub fn events(self, events: Events) -> Self {
         Self { events, ..self }
-    }
-
-    /// A runner like this one, of other hooks.
-    pub fn with_hooks(&self, hooks: Vec<Hook>) -> Self {
-        Self { hooks, ..self.clone() }
     }
 
     /// Its hooks.
@@ -114,6 +112,25 @@ impl Runner {
             is_over.store(answer.stop.is_some() || event.is_guard() && answer.blocks(), Relaxed);
         }
         answer
+    }
+
+    /// What comes of a crash and of a hang of `hook`: a stand-in for each runs with its settings, but
+    /// the one that hangs is not waited for as long. `None` if one did not fail as it was meant to.
+    pub async fn rehearse(&self, hook: &Hook, cancel: &CancellationToken) -> [Option<Verdict>; 2] {
+        let rehearse = async |command: &str, timeout, cause| {
+            let hooks =
+                vec![Hook { command: command.to_owned(), args: None, timeout, ..hook.clone() }];
+            let (runner, secrets) = (Self { hooks, ..self.clone() }, Secrets::default());
+            let answer = runner.run(hook.event, [Subject::prompt("")], &secrets, cancel).await;
+            let objections = answer.objections.into_iter().map(|one| (one.verdict, one.message));
+            let mut said =
+                objections.chain(answer.for_user.into_iter().map(|text| (Verdict::Warn, text)));
+            said.find(|(_, text)| text.contains(cause)).map(|(verdict, _)| verdict)
+        };
+        [
+            rehearse("exit 1", hook.timeout, CRASHED).await,
+            rehearse("kill -STOP $$", hook.timeout.min(REHEARSED_TIMEOUT), TIMED_OUT).await,
+        ]
     }
 
     async fn tell<'r, 's>(

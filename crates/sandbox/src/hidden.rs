@@ -48,6 +48,12 @@ impl View {
         Arc::clone(&self.hidden().values)
     }
 
+    /// The names of the hidden files, as far as they are read for [`Self::secrets`].
+    pub fn hidden_files(&self) -> Vec<RelPath> {
+        let files = self.secret_files(&self.hidden_now().census).into_iter().map(|(path, ..)| path);
+        files.filter(|path| self.class(path) == PathClass::Hidden).collect()
+    }
+
     pub(crate) fn add_keys(&self, environment: &Environment) {
         let Hidden { values, lines, .. } = &mut *self.hidden();
         [values, lines]
@@ -97,7 +103,7 @@ impl View {
     fn hidden_now(&self) -> MutexGuard<'_, Hidden> {
         let mut state = self.hidden();
         state.census.refresh(self, || self.0.state.open().ok());
-        let files = self.hidden_files(&state.census);
+        let files = self.secret_files(&state.census);
         let mut budget = MAX_BYTES;
         for (path, size, stamp) in files {
             let Some(left) = budget.checked_sub(size) else { break };
@@ -131,7 +137,7 @@ impl View {
     }
 
     /// The files that may hold secrets, with their sizes, shortest first.
-    fn hidden_files(&self, census: &Census) -> Vec<(RelPath, u64, Stamp)> {
+    fn secret_files(&self, census: &Census) -> Vec<(RelPath, u64, Stamp)> {
         let is_state = |path: &RelPath| self.0.state.path().starts_with(path.absolute(self.root()));
         let mut pending: Vec<_> = census.hidden().filter(|path| !is_state(path)).cloned().collect();
         pending.extend(self.0.tree.tops().filter_map(|(top, _)| git::config_in(&top)));

@@ -12,6 +12,7 @@
 mod findings;
 mod progress;
 mod prompt;
+mod proof;
 mod screen;
 mod tables;
 mod trust;
@@ -19,6 +20,7 @@ mod trust;
 pub use findings::findings;
 pub use progress::Progress;
 pub use prompt::Prompt;
+pub use proof::proof;
 pub use screen::{Screen, inert};
 pub use tables::{diagnosis, history};
 pub use trust::trust;

@@ -105,7 +105,7 @@ impl Project {
         names.map(|(variable, name)| (variable, self.top.path().join(name))).collect()
     }
 
-    pub(super) fn sandbox_flags(&self) -> Vec<&'static str> {
+    pub(crate) fn sandbox_flags(&self) -> Vec<&'static str> {
         match self.sandbox {
             Sandbox::Default => vec![],
             Sandbox::Namespace => vec!["--sandbox=namespace"],

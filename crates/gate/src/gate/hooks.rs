@@ -94,6 +94,9 @@ impl Gate {
             }
             Err(error) => answer.for_user.push(format!("Undo may miss a hook's change: {error}")),
         }
+        let objections = answer.objections.iter_mut().map(|finding| &mut finding.message);
+        let texts = answer.for_model.iter_mut().chain(&mut answer.for_user).chain(&mut answer.stop);
+        texts.chain(objections).for_each(|text| *text = self.conceal(text));
         answer
     }
 
