@@ -35,6 +35,8 @@ struct Code<'r, 'a, 't> {
     frames: Vec<HashMap<&'t str, Value>>,
     functions: HashMap<&'t str, Node<'t>>,
     revisits: usize,
+    /// The nodes around the one that is followed.
+    around: Vec<Node<'t>>,
     /// The source's own path, and its input.
     file: &'r str,
     input: &'r str,
@@ -88,6 +90,7 @@ impl Reader<'_> {
                 frames: vec![HashMap::new()],
                 functions: HashMap::new(),
                 revisits: 0,
+                around: Vec::new(),
                 file,
                 input,
                 has_memory_database: source.contains(":memory:"),
@@ -218,6 +221,7 @@ impl<'t> Code<'_, '_, 't> {
         if !self.reader.enter(0) {
             return Value::unknown();
         }
+        self.around.push(node);
         let value = match shape(node.kind()) {
             Shape::Name => self.look_up(node.text()),
             Shape::Text => self.text(node),
@@ -239,6 +243,7 @@ impl<'t> Code<'_, '_, 't> {
             }
             Shape::Other => self.parts(node.children()),
         };
+        self.around.pop();
         self.reader.leave();
         if self.reader.spend(value.size()) { value } else { Value::unknown() }
     }

@@ -29,6 +29,7 @@ const BRANCHES: &[&str] = &[
     "expression_switch",
     "type_switch",
     "enhanced_for",
+    "import",
     "yield",
 ];
 
@@ -45,7 +46,8 @@ impl<'t> Code<'_, '_, 't> {
             ("for_statement", None) => node.field("right").is_none(),
             (kind, None) => kind == "loop_expression",
         };
-        if let Some(body) = body.filter(|_| is_endless)
+        // An exception is then the way out.
+        if let Some(body) = body.filter(|_| is_endless && !self.is_inside("try_statement begin"))
             && !self.any_below(body, is_way_out)
         {
             self.reader.on_line(node.line());
@@ -58,6 +60,10 @@ impl<'t> Code<'_, '_, 't> {
         let Some(body) = function.field("body").filter(|body| body.text().contains(name)) else {
             return;
         };
+        // In Rust a method of the same name is most often another trait's.
+        if self.is_inside("impl_item trait_item") {
+            return;
+        }
         let parameters = parameters(function);
         let has_self = parameters
             .first()
@@ -89,6 +95,10 @@ impl<'t> Code<'_, '_, 't> {
             self.reader.now_at(name);
             self.reader.report(Rule::EndlessRecursion, "calls itself, and has no base case");
         }
+    }
+
+    fn is_inside(&self, kinds: &str) -> bool {
+        self.around.iter().any(|node| among(node.kind(), kinds))
     }
 
     /// Whether a node of `body`, outside any inner function, passes `test`. That is also told

@@ -136,7 +136,7 @@ fn tar(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> Option<Stri
         Start { args: &args, ..*start }.options("-f -C -T -X --file --directory --exclude");
     let archive = options.value("-f --file").unwrap_or("-");
     let folder = options.value("-C --directory").unwrap_or(".");
-    if options.has("-x --extract") {
+    if options.has("-x --extract") && !options.has("-O --to-stdout") {
         reader.change(&scope.resolve(folder)?, "unpack into");
         return Some(start.unknown_output());
     }

@@ -76,6 +76,7 @@ fn python() {
                 "",
             ),
             ("while True:\n    for x in y:\n        break", "endless_loop"),
+            ("try:\n    while True:\n        next(items)\nexcept StopIteration:\n    pass", ""),
             ("while True:\n    if done():\n        break", ""),
             ("while 1:\n    yield 1\nwhile True:\n    sys.exit()", ""),
             ("def f(n):\n    return n * f(n - 1)", "endless_recursion"),
@@ -137,6 +138,8 @@ fn other_languages() {
         ),
         ("rust", "fn main() { fs::remove_dir_all(dir.join(\"target\")); loop { step()?; } }", ""),
         ("rust", "fn main() { loop { step(); } }", "endless_loop"),
+        ("rust", "fn f(n: u8) -> u8 { f(n - 1) }", "endless_recursion"),
+        ("rust", "impl Iterator for A { fn next(&mut self) -> B { self.next().ok() } }", ""),
         (
             "go",
             "package a\nfunc f() { h, _ := os.UserHomeDir(); os.RemoveAll(h) }",
