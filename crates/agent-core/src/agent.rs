@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 use toprope_gate::Approver;
 use toprope_models::Model;
-use toprope_tools::{Bash, Registry, RunCode, ShellExec};
 use toprope_types::{Environment, Event, Events, Report, Status};
 use tracing::Instrument;
 
@@ -129,13 +128,7 @@ impl Agent {
         }
         ledger.warn_all(workspace.take_notices());
 
-        let mut tools = Registry::new(options.level(commands.level())).with_file_tools();
-        if !options.command_rules.allowed.is_empty() {
-            tools = tools.with(ShellExec::new(commands.clone(), &options.command_rules));
-        }
-        if options.shell {
-            tools = tools.with(Bash(commands.clone())).with(RunCode(commands));
-        }
+        let tools = options.tools(options.level(commands.level()), &commands);
         let gate = project.gate(run_id, workspace, tools, ledger)?.task(task);
         let (model, tools) = (&*self.model, gate.tools().cloned().collect());
         Ok(Run {

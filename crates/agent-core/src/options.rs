@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use toprope_config::{Config, Hooks, OnIncident, PolicyTest, whole_path};
 use toprope_gate::Approval;
+use toprope_tools::{Bash, Commands, Registry, RunCode, ShellExec};
 use toprope_types::{Backend, CommandRules, Environment, Level, Limits, Rules};
 use toprope_validate::Policy;
 
@@ -62,6 +63,18 @@ impl Options {
             .and_then(|policy| policy.allow_write(&self.narrow_write))
             .and_then(|policy| policy.protect(&self.protect));
         policy.map_err(Stop::usage)?.rules(&self.rules).map_err(Stop::usage)
+    }
+
+    /// The built-in tools that these turn on.
+    pub(crate) fn tools(&self, level: Level, commands: &Commands) -> Registry {
+        let mut tools = Registry::new(level).with_file_tools();
+        if !self.command_rules.allowed.is_empty() {
+            tools = tools.with(ShellExec::new(commands.clone(), &self.command_rules));
+        }
+        if self.shell {
+            tools = tools.with(Bash(commands.clone())).with(RunCode(commands.clone()));
+        }
+        tools
     }
 
     pub(crate) fn has_commands(&self) -> bool {

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use toprope_config::Action;
 use toprope_gate::{Approval, Gate};
 use toprope_hooks::{HookEvent, Runner};
-use toprope_tools::{Bash, Commands, Registry, RunCode, ShellExec};
+use toprope_tools::{Commands, Registry};
 use toprope_types::{
     Backend, Capability, CommandRules, Digest, Event, Events, Level, Report, Status,
 };
@@ -105,13 +105,8 @@ impl Tester<'_> {
             (options.shell, options.command_rules) = (true, CommandRules::default());
             options.command_rules.allowed.insert("sh".to_owned());
         }
-        let mut tools = Registry::new(Level::System).with_file_tools();
-        if !options.command_rules.allowed.is_empty() {
-            tools = tools.with(ShellExec::new(commands.clone(), &options.command_rules));
-        }
-        if options.shell || !options.has_commands() {
-            tools = tools.with(Bash(commands.clone())).with(RunCode(commands.clone()));
-        }
+        options.shell |= !options.has_commands();
+        let tools = options.tools(Level::System, commands);
         let runs = Arc::clone(&self.runs);
         let events = Events::new(move |event| {
             if let Event::Hook { hook, failure, .. } = event {
