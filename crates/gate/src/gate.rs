@@ -1,5 +1,6 @@
 //! The five steps.
 
+mod check;
 mod hooks;
 mod inspect_only;
 mod watch;
@@ -10,10 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use toprope_sandbox::{Proposal, View, Workspace};
-use toprope_tools::{
-    Admitted, CancellationToken, Command, Commands, Context, Ending, Error, Intent, Output,
-    Registry, Seen,
-};
+use toprope_tools::{Admitted, CancellationToken, Context, Ending, Intent, Output, Registry, Seen};
 use toprope_types::{
     Base, Capability, ChangeSet, Digest, Event, Events, Finding, PathClass, Pending, RelPath,
     ToolCall, ToolSpec,
@@ -144,32 +142,6 @@ impl Gate {
             text: outcome.text.clone(),
         });
         outcome
-    }
-
-    /// Runs a command that the user wrote, and so approved, to check the work. Only its scratch
-    /// lands, and in a read-only run not even that.
-    pub async fn check(
-        &mut self,
-        commands: &Commands,
-        script: &str,
-        cancel: &CancellationToken,
-    ) -> Result<Output, Error> {
-        let mut stage = self.workspace.stage();
-        let context = Context::new(&mut stage, &mut self.seen, cancel);
-        let mut output = commands.execute(Command::shell(script), None, context).await?;
-        let mut proposal = match stage.seal() {
-            Err(toprope_sandbox::Error::Limit(finding)) => {
-                output.observation.add_note(&finding.message);
-                output.ending = Ending::Killed;
-                return Ok(output);
-            }
-            sealed => sealed?,
-        };
-        let may_write = self.approvals.given != Approval::ReadOnly;
-        proposal
-            .retain(|change| may_write && change.is_disposable() && !self.policy.discards(change));
-        self.workspace.land(&proposal, &self.run_id)?;
-        Ok(output)
     }
 
     async fn pass(

@@ -5,6 +5,7 @@ mod ast;
 mod builtins;
 mod expand;
 mod parse;
+mod redirect;
 mod scope;
 mod word;
 

@@ -25,8 +25,14 @@ pub struct Language {
 }
 
 impl Language {
-    /// The language of a file, by its name.
+    /// The language of a file, by its name. A suffix may be in upper case.
     pub fn of(path: &Path) -> Option<Self> {
+        let in_lower_case =
+            || path.with_extension(path.extension().unwrap_or_default().to_ascii_lowercase());
+        Self::of_exactly(path).or_else(|| Self::of_exactly(&in_lower_case()))
+    }
+
+    fn of_exactly(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy();
         let is_match = |pattern: &&str| match pattern.split_once('/') {
             Some((folder, pattern)) => {

@@ -32,7 +32,7 @@ impl Dialect {
         among(self.language.name(), names)
     }
 
-    /// `source`, with Perl's most common forms spelled as in Ruby.
+    /// `source` with plain line ends, or with Perl's most common forms spelled as in Ruby.
     pub(super) fn readable(self, source: &str) -> String {
         const SPELLINGS: &[(&str, &str)] = &[
             ("$ENV{HOME}", "$HOME"),
@@ -50,7 +50,7 @@ impl Dialect {
         let is_substitution =
             source.strip_prefix('s').is_some_and(|rest| rest.starts_with(['/', '#', '|', '{']));
         match self.is_borrowed {
-            false => source.to_owned(),
+            false => source.replace("\r\n", "\n").replace('\r', "\n"),
             true if is_substitution => String::new(),
             true => {
                 SPELLINGS.iter().fold(source.to_owned(), |text, (from, to)| text.replace(from, to))

@@ -1,9 +1,7 @@
 //! Bash's grammar, down to words. One pass, with no backtracking.
 
-use std::cell::OnceCell;
-use std::rc::Rc;
-
 use super::ast::{Command, Kind, List, Part, Pipeline, Redirect, Unparsed, Word};
+use super::redirect::HereDocument;
 use crate::text::among;
 
 /// How deep commands, substitutions and quotes may nest.
@@ -16,14 +14,7 @@ pub(super) struct Parser<'s> {
     pub(super) line: usize,
     pub(super) depth: usize,
     /// The here-documents that start after this line.
-    open: Vec<HereDocument>,
-}
-
-struct HereDocument {
-    end: String,
-    is_quoted: bool,
-    strips_tabs: bool,
-    text: Rc<OnceCell<Word>>,
+    pub(super) open: Vec<HereDocument>,
 }
 
 pub(super) fn parse(script: &str) -> Parsed<List> {
@@ -75,7 +66,7 @@ impl<'s> Parser<'s> {
     }
 
     /// Skips blanks and a comment.
-    fn blanks(&mut self) {
+    pub(super) fn blanks(&mut self) {
         while self.eat(" ") || self.eat("\t") || self.eat("\\\n") {}
         if self.rest.starts_with('#') {
             self.take_until(|c| c == '\n');
@@ -91,28 +82,6 @@ impl<'s> Parser<'s> {
             }
             self.blanks();
         }
-        Ok(())
-    }
-
-    fn here_document(&mut self, document: &HereDocument) -> Parsed<()> {
-        let mut text = String::new();
-        while !self.rest.is_empty() {
-            let line = self.take_until(|c| c == '\n');
-            self.eat("\n");
-            let line = if document.strips_tabs { line.trim_start_matches('\t') } else { line };
-            if line == document.end {
-                break;
-            }
-            text.extend([line, "\n"]);
-        }
-        _ = document.text.set(match document.is_quoted {
-            true => vec![Part::Quoted(text)],
-            // A fault in the text fails its own command only.
-            false => match self.inner(&text).quoted(None) {
-                Err(Unparsed::Invalid) => vec![Part::Quoted(text)],
-                word => word?,
-            },
-        });
         Ok(())
     }
 
@@ -287,7 +256,7 @@ impl<'s> Parser<'s> {
         }
     }
 
-    fn is_at_word(&self) -> bool {
+    pub(super) fn is_at_word(&self) -> bool {
         self.rest.starts_with(|c| !is_meta(c))
             || self.rest.starts_with("<(")
             || self.rest.starts_with(">(")
@@ -302,53 +271,5 @@ impl<'s> Parser<'s> {
             self.blanks();
         }
         Ok(words)
-    }
-
-    fn redirect(&mut self) -> Parsed<Option<Redirect>> {
-        const OPERATORS: &[&str] =
-            &["<<<", "<<-", "<<", "<>", "<&", "<", "&>>", "&>", ">>", ">|", ">&", ">"];
-        self.blanks();
-        let after = self.rest.trim_start_matches(|c: char| c.is_ascii_digit());
-        let operator = OPERATORS.iter().find(|operator| after.starts_with(**operator));
-        let Some(&operator) = operator.filter(|_| after.get(1..2) != Some("(")) else {
-            return Ok(None);
-        };
-        let stream = self.take(self.rest.len() - after.len());
-        self.take(operator.len());
-        self.blanks();
-        if !self.is_at_word() {
-            return Err(Unparsed::Invalid);
-        }
-        let before = self.rest;
-        let mut target = self.word()?;
-        let written = &before[..before.len() - self.rest.len()];
-        let is_stream =
-            operator.ends_with('&') && (written == "-" || written.parse::<u8>().is_ok());
-        Ok(Some(match operator {
-            "<<" | "<<-" => {
-                let (end, text) = (written.replace(['\'', '"', '\\'], ""), Rc::default());
-                let (is_quoted, strips_tabs) = (end != written, operator == "<<-");
-                self.open.push(HereDocument {
-                    end,
-                    is_quoted,
-                    strips_tabs,
-                    text: Rc::clone(&text),
-                });
-                Redirect::Here(text)
-            }
-            "<<<" => {
-                target.push(Part::Quoted("\n".to_owned()));
-                Redirect::Here(Rc::new(target.into()))
-            }
-            _ if is_stream => {
-                Redirect::Write { target: Vec::new(), appends: true, takes_output: false }
-            }
-            "<" | "<&" | "<>" => Redirect::Read(target),
-            _ => Redirect::Write {
-                target,
-                appends: operator.ends_with(">>"),
-                takes_output: matches!(stream, "" | "1"),
-            },
-        }))
     }
 }

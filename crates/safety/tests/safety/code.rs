@@ -61,6 +61,7 @@ fn python() {
                 "download_and_run dynamic_eval",
             ),
             ("eval('1 + 1')", "dynamic_eval"),
+            ("# A lone carriage return ends a line.\reval(x)", "dynamic_eval"),
             ("f = eval\nf(x)", "dynamic_eval"),
             ("model.eval(); ast.literal_eval(x); retrieval(q); df.eval('a + b')", ""),
             ("def eval(x):\n    return x\neval(1)", ""),

@@ -1,0 +1,77 @@
+//! What the known functions with no effect give.
+
+use super::Code;
+use super::calls::Call;
+use super::library::Formula;
+use super::names::module;
+use super::value::{Value, format, join_paths};
+use crate::text::{self, DECODED, PRIVATE, UNKNOWN, among};
+
+/// What functions on paths belong to, as opposed to a path that they are a method of.
+const MODULES: &str = "os path filepath glob fs promises pathlib File Dir Path Paths Pathname";
+
+impl Code<'_, '_, '_> {
+    pub(super) fn compute(&self, formula: Formula, call: &Call<'_>) -> Value {
+        let (subject, receiver) = (call.subject().text(), call.receiver.text());
+        let folder = own_path(call).unwrap_or_else(|| ".".to_owned());
+        let given = call.arguments.first().map(Value::text);
+        match formula {
+            Formula::Import => module(&subject),
+            Formula::Member => self.member_of(call.subject(), &call.second().unwrap_or_default()),
+            Formula::Argument => Value::list(call.items()),
+            Formula::Receiver => Value::list(call.receiver.items.clone()),
+            Formula::Extend => Value {
+                name: call.receiver.name.clone(),
+                items: [call.receiver.items.clone(), call.items()].concat(),
+            },
+            Formula::WithHome => {
+                let path = subject
+                    .strip_prefix('~')
+                    .map_or(subject.clone(), |rest| format!("$HOME{rest}"));
+                path.replace("$HOME", &self.scope.get("HOME")).into()
+            }
+            Formula::Join => self.join(call).into(),
+            Formula::Parent => format!("{subject}/..").into(),
+            Formula::Names => "*".into(),
+            Formula::Entries => format!("{}/*", given.unwrap_or(folder)).into(),
+            Formula::Glob => join_paths(&folder, &subject, true).into(),
+            Formula::DeepGlob => format!("{folder}/**/{subject}").into(),
+            // Python's gives each folder with the names of its folders and of its files.
+            Formula::Walk => Value::list([format!("{subject}/**"), "*".into(), "*".into()]),
+            Formula::Home => self.host_variable("HOME"),
+            Formula::Here => self.host_variable("PWD"),
+            Formula::Temporary => format!("/tmp/{UNKNOWN}").into(),
+            Formula::Variable => given.map_or(PRIVATE.into(), |name| self.host_variable(&name)),
+            Formula::Format => match call.items().split_first() {
+                Some((template, values)) if receiver == UNKNOWN => format(template, values).into(),
+                _ => format(&receiver, &call.items()).into(),
+            },
+            Formula::FromBase64 => text::from_base64(&subject).into(),
+            Formula::Decode => text::derived([&subject, DECODED]).into(),
+        }
+    }
+
+    /// Of paths, or of words as in `" ".join(words)` and `words.join(" ")`.
+    fn join(&self, call: &Call<'_>) -> String {
+        let (own, is_join) = (own_path(call), call.method() == "join");
+        match &own {
+            Some(_) if is_join && call.receiver.items.len() > 1 => {
+                call.receiver.items.join(&call.subject().text())
+            }
+            Some(separator) if is_join && self.dialect.is("Python") => call.items().join(separator),
+            _ => {
+                let replaces = self.dialect.is("Python Rust") || call.method() == "resolve";
+                let joined =
+                    own.into_iter().chain(call.items()).reduce(|a, b| join_paths(&a, &b, replaces));
+                joined.unwrap_or_else(|| ".".to_owned())
+            }
+        }
+    }
+}
+
+/// The text that the call is a method of, if it is no plain function.
+fn own_path(call: &Call<'_>) -> Option<String> {
+    let (text, owner) = (call.receiver.text(), call.receiver.name.rsplit('.').next());
+    let is_plain = !call.callee.contains('.') || owner.is_some_and(|owner| among(owner, MODULES));
+    (text != UNKNOWN || !is_plain).then_some(text)
+}
