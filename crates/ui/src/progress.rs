@@ -126,8 +126,9 @@ impl Progress {
 /// The tool's name, with the argument that says most.
 fn headline(call: &ToolCall) -> String {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let subject =
-        ["command", "pattern", "path", "glob"].iter().find_map(|name| arguments[name].as_str());
+    let subject = ["command", "code", "pattern", "path", "glob"]
+        .iter()
+        .find_map(|name| arguments[name].as_str());
     let argv =
         || quote(arguments["argv"].as_array().into_iter().flatten().filter_map(Value::as_str));
     let line =

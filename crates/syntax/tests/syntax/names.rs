@@ -32,6 +32,7 @@ fn a_language_is_known_by_its_tags_and_interpreters() {
         assert_eq!(Language::named(name), None, "{name}");
     }
     assert_eq!(Language::named("typescript"), Language::of("a.ts".as_ref()));
+    assert_eq!(Language::named("python"), Language::of("A.PY".as_ref()));
     assert_ne!(Language::named("ts"), Language::named("tsx"));
 }
 
