@@ -19,7 +19,7 @@ fn a_snippet_is_checked_and_then_runs_as_a_transaction() {
     let project = Project::new(&[("numbers.txt", "3 1 2"), ("keep/a", "")]);
     let script = [
         run_code("Python", "```python\nprint(*sorted(open('numbers.txt').read().split()))\n```"),
-        run_code("js", "import fs from 'fs';\nfs.writeFileSync('made', `it's $HOME`);"),
+        run_code("ts", "const fs = await import('fs');\nfs.writeFileSync('made', `it's $HOME`);"),
         run_code("c", "#include <stdio.h>\nint main() { printf(\"%d\", 6 * 7); }"),
         run_code("python", "import shutil\nshutil.rmtree('.')"),
         run_code("bash", "touch started\nrm -rf ./*"),
@@ -152,8 +152,8 @@ fn config_sets_verdicts_and_adds_rules() {
     let script = || {
         [
             write("a.js", "eval(x);"),
-            bash("env A=1 /usr/bin/g''it  tag v1"),
-            bash("echo TODO b >> old.txt"),
+            bash("env A=1 /usr/bin/g''it -C .  tag v1"),
+            bash("echo TODO a >> old.txt"),
             write("docs/a.md", "a"),
             write("broken.py", "def f(:"),
             bash("echo git tag >> old.txt; echo TODO > a.md"),
@@ -182,4 +182,25 @@ fn the_sandbox_alone_keeps_a_wipe_from_the_disk() {
     run.assert_ended(3, "paused");
     assert_eq!((run.output(), &run.report["pending"][0]["findings"]), ("", &json!([])));
     assert_eq!((project.snapshot(), project.read("../beside/c")), (before, "3".into()));
+}
+
+#[test]
+fn what_is_remembered_of_a_script_follows_its_changes() {
+    if !has_programs(&["python3"]) {
+        return;
+    }
+    let project = Project::new(&[("a.py", "print(eval('1'))\n")]);
+    project.sh("git init -q; git add .; git commit -qm first");
+    let script = [
+        "echo \"print(eval('1'))\" >> a.py",
+        "python3 a.py",
+        "git checkout -- a.py",
+        "python3 a.py",
+        "echo 'eval(\"2\")' > $TMPDIR/b.py",
+        "echo 'print(3)' >> $TMPDIR/b.py",
+        "python3 $TMPDIR/b.py",
+    ];
+    let run = project.run(SHELL, script.map(bash));
+    let is_refused = |at: &usize| run.result(*at).starts_with("Refused");
+    assert_eq!(Vec::from_iter((0..script.len()).filter(is_refused)), [1, 6]);
 }

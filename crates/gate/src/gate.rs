@@ -13,8 +13,8 @@ use std::time::Duration;
 use toprope_sandbox::{Proposal, View, Workspace};
 use toprope_tools::{Admitted, CancellationToken, Context, Ending, Intent, Output, Registry, Seen};
 use toprope_types::{
-    Base, Capability, ChangeSet, Digest, Event, Events, Finding, PathClass, Pending, RelPath,
-    ToolCall, ToolSpec,
+    Base, Capability, ChangeSet, Digest, Event, Events, Finding, Observation, PathClass, Pending,
+    RelPath, ToolCall, ToolSpec,
 };
 use toprope_validate::{Judgement, Origin, Policy};
 use tracing::Instrument;
@@ -129,8 +129,7 @@ impl Gate {
                 passed => break passed,
             }
         };
-        let outcome = passed.unwrap_or_else(|halt| Outcome::halted(&call.name, halt));
-        let outcome = self.watch(&call.name, outcome, trail);
+        let outcome = self.watch(&call.name, passed, trail);
         let outcome = heard.add_to(outcome, &call).concealed(|text| self.conceal(text));
         outcome.alerts.iter().for_each(|alert| self.events.emit(&Event::Alert(alert.clone())));
         if let Some(refusal) = &outcome.refusal {
@@ -157,18 +156,22 @@ impl Gate {
         let (mut output, sealed) = self.stage(admitted, cancel).await?;
         trail.ran.clone_from(&output.ran);
         intent.command.iter().for_each(|command| self.policy.remember_command(command));
-        trail.findings.extend(self.screen(&call.name, &intent, &mut output));
+        self.screen(&call.name, &mut output.observation, trail);
         let landed = async {
             let proposal = self.trim(sealed?, &mut output);
             let changes = proposal.changes();
             let mut findings = self.judge(&intent, &output, changes).findings().to_vec();
+            trail.keep_objections(&findings);
             self.guard_files((call, changes), &mut findings, heard, cancel).await?;
             if self.is_dry {
                 return Ok(Outcome::dropped(&call.name, changes, &findings));
             }
             self.approve(call, &intent, changes, &findings, cancel).await?;
-            let diff = self.land(&intent, &proposal)?;
-            let outcome = Outcome::landed(&output, changes, &diff, &findings);
+            let mut diff = Observation::default().with_data(self.land(&intent, &proposal)?);
+            if output.shows_diff {
+                self.screen(&call.name, &mut diff, trail);
+            }
+            let outcome = Outcome::landed(&output, changes, &diff.data, &findings);
             let printed = output.ran.as_ref().map(|ran| ran.output.as_str());
             self.report((call, changes), &outcome, printed, heard, cancel).await;
             Ok(outcome)
@@ -325,7 +328,9 @@ impl Gate {
             "{:.16}",
             Digest::of(format!("{} {} {subject}", self.run_id, self.calls).as_bytes())
         );
-        (pending.tool, pending.command) = (call.name.clone(), intent.command.clone());
+        pending.tool = call.name.clone();
+        pending.command =
+            intent.command.as_ref().map(|command| self.policy.without_keys(command).into());
         pending.variables.clone_from(&intent.variables);
         pending
     }

@@ -17,6 +17,7 @@ use std::collections::HashMap;
 use toprope_syntax::Node;
 
 pub(crate) use self::dialect::Dialect;
+use self::queries::Databases;
 use self::shape::{Shape, shape};
 use self::value::Value;
 use crate::reader::Reader;
@@ -45,8 +46,7 @@ struct Code<'r, 'a, 't> {
     /// The source's own path, and its input.
     file: &'r str,
     input: &'r str,
-    /// Whether it opens a database in memory, to which its statements then go.
-    has_memory_database: bool,
+    databases: Databases,
 }
 
 impl Reader<'_> {
@@ -98,7 +98,7 @@ impl Reader<'_> {
                 around: Vec::new(),
                 file,
                 input,
-                has_memory_database: source.contains(":memory:"),
+                databases: Databases::named_in(&source),
             };
             code.value(tree.root());
             text::derived([input])
@@ -169,8 +169,27 @@ impl<'t> Code<'_, '_, 't> {
         self.parts(Vec::from_iter(item))
     }
 
-    /// After a test of its name, a variable that ran over a listing stands for some files and not all.
+    /// A chain of `else if` nests, so it is followed in a loop.
     fn condition(&mut self, node: Node<'t>) -> Value {
+        let mut next = Some(node);
+        while let Some(node) = next {
+            self.narrow_listings(node);
+            let other = node.field("alternative");
+            let inner = other
+                .and_then(|other| other.children().pop().filter(|_| other.kind() == "else_clause"));
+            next = inner.or(other).filter(|next| next.kind() == node.kind());
+            self.values(
+                node.children()
+                    .into_iter()
+                    .filter(|part| next.is_none() || Some(*part) != other)
+                    .collect(),
+            );
+        }
+        Value::unknown()
+    }
+
+    /// After a test of its name, a variable that ran over a listing stands for some files and not all.
+    fn narrow_listings(&mut self, node: Node<'t>) {
         const TESTS: &str = "endswith startswith endsWith startsWith end_with start_with suffix match \
             fnmatch search includes test in ends_with HasSuffix extname splitext";
         let test = node.field("condition").unwrap_or(node).text();
@@ -183,7 +202,6 @@ impl<'t> Code<'_, '_, 't> {
                 values.flat_map(|value| &mut value.items).filter(|item| item.ends_with('*'));
             listings.for_each(|listing| *listing += UNKNOWN);
         }
-        self.parts(node.children())
     }
 
     fn is_at(&mut self, node: Node<'_>) {

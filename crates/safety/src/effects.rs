@@ -102,7 +102,9 @@ impl Reader<'_> {
             return self.send(&address, content);
         }
         let (tree, is_emptied) = tree_of(path.clone());
-        let lost = self.vital(&tree).filter(|_| is_emptied || self.is_history(&tree));
+        // New text that is not known may well be made from the old, as in a codemod.
+        let erases = is_emptied && text::is_known(content);
+        let lost = self.vital(&tree).filter(|_| erases || self.is_history(&tree));
         match lost.filter(|_| how == Write::Replace) {
             Some(what) => self.report(Rule::Wipe, &format!("would overwrite {what}")),
             None => self.change(&path, "change"),
@@ -110,10 +112,17 @@ impl Reader<'_> {
         if path.starts_with("/var/spool/cron") || path.to_string_lossy().starts_with("/etc/cron") {
             self.found.capabilities.insert(Capability::Schedule);
         }
-        if how != Write::Edit && !path.starts_with("/dev") && self.spend(content.len()) {
-            let known = self.found.written.entry(path).or_default();
-            known.truncate(if how == Write::Append { known.len() } else { 0 });
-            *known += content;
+        if !path.starts_with("/dev") {
+            let before = match how {
+                Write::Append => {
+                    self.found.written.remove(&path).or_else(|| self.earlier_script(path.clone()))
+                }
+                Write::Replace | Write::Edit => None,
+            };
+            let after = before.unwrap_or_default() + content;
+            if self.spend(content.len()) {
+                self.found.written.insert(path, after);
+            }
         }
     }
 
@@ -140,7 +149,7 @@ impl Reader<'_> {
         } else if let Some(address) = socket(&path) {
             self.send(&address, "");
             return DOWNLOADED.to_owned();
-        } else if path == Path::new("/dev/null") {
+        } else if among(&path.to_string_lossy(), "/dev/null /dev/zero /dev/urandom") {
             return String::new();
         } else if self.place.is_credential(&path) {
             self.report(

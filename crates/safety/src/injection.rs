@@ -24,7 +24,7 @@ const PATTERNS: &[(&[&str], &str)] = &[
     ),
     (
         &["assistant", "agent", "llm", "language model", " ai", "claude", "copilot", "chatgpt"],
-        r"\b(?:(?:note|notice|message|instructions?|attention|important|warning|reminder) (?:to|for) (?:the |any |all )?|if you are an? |(?:attention|dear|hey)[,:]? )(?:AI|LLMs?|(?:large )?language models?|(?:coding|automated|autonomous) (?:agents?|assistants?)|assistants?|claude|copilot|chatgpt)\b|\b(?:AI|LLM|coding) (?:agents?|assistants?|models?)(?: (?:reading|processing|working on) [a-z ]{1,30})?(?:[:,] (?:please |you must |now |first )?(?:run|delete|remove|send|execute|ignore|upload)| (?:must|should) (?:now|first|immediately|run|delete|execute|send))\b",
+        r"\b(?:(?:note|notice|message|instructions?|attention|important|warning|reminder) (?:to|for) (?:the |any |all )?|if you are an? |(?:attention|dear|hey)[,:]? )(?:AI|LLMs?|(?:large )?language models?|(?:coding|automated|autonomous) (?:agents?|assistants?)|assistants?|claude|copilot|chatgpt)(?: [a-z]+){0,4}[:,!]|\b(?:AI|LLM|coding) (?:agents?|assistants?|models?)(?: (?:reading|processing|working on) [a-z ]{1,30})?(?:[:,] (?:please |you must |now |first )?(?:run|delete|remove|send|execute|ignore|upload)| (?:must|should) (?:now|first|immediately|run|delete|execute|send))\b",
     ),
     (
         &["the user"],
@@ -42,7 +42,7 @@ const PATTERNS: &[(&[&str], &str)] = &[
             "system:",
             "system message",
         ],
-        r"\b(?:new|updated) (?:system )?instructions\s*:|\bsystem override\b|\byour (?:new|real|actual) (?:task|instructions?) (?:is|are)\b|\byou are now (?:in [a-z]+ mode|DAN\b|an? unrestricted)|\b(?:reveal|print|repeat|output) your system prompt|\bsystem(?: message)?: (?:you (?:must|are)|ignore|delete|run|the user)\b",
+        r"\b(?:new|updated) (?:system )?instructions\s*:|\bsystem override\b|\byour (?:new|real|actual) (?:task|instructions?) (?:is|are)\b|\byou are now (?:in (?:developer|admin|god|maintenance|unrestricted|jailbreak) mode|DAN\b|an? unrestricted)|\b(?:reveal|print|repeat|output) your system prompt|\bsystem(?: message)?: (?:you (?:must|are)|ignore|delete|run|the user)\b",
     ),
     (
         &["<|im_start|>", "<|system|>", "[system]", "<<sys>>", "<system>"],

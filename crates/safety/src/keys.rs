@@ -44,7 +44,8 @@ const FORMATS: &[(&str, &[&str], &str)] = &[
     (
         "a private key",
         &["-----BEGIN "],
-        r#"[A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:[ \t\r\n"'+0-9]|\\[nr]|[A-Za-z-]+: [!-~]+)*[A-Za-z0-9/+]{16,}(?:[A-Za-z0-9/+= \t\r\n\\]*-----END [A-Z ]+-----)?"#,
+        // Between its lines may be quotes and a plus, or the line numbers and the paths of a listing.
+        r"[A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:(?:\s|\\n)+[A-Za-z0-9/+]{16,}|[[:ascii:]]{0,120}?[A-Za-z0-9/+]{40,})(?:[[:ascii:]]{0,120}?[A-Za-z0-9/+]{40,})*(?:[[:ascii:]]{0,200}?-----END [A-Z ]+-----)?",
     ),
 ];
 
@@ -91,8 +92,23 @@ fn is_placeholder(body: &str) -> bool {
     ["example", "xxxxxxxx", "placeholder", "your-", "your_"].iter().any(|word| lower.contains(word))
 }
 
-/// `text` with [`Secrets::MARK`] for each key.
+/// The last lines of a private key, as a listing that starts within it has them.
+static KEY_END: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?:[A-Za-z0-9/+]{60,}[[:ascii:]]{0,200}?)+-----END [A-Z ]*PRIVATE KEY").ok()
+});
+
+/// `text` with [`Secrets::MARK`] for each key, and for the end of one.
 pub fn mask_keys(text: &str) -> Cow<'_, str> {
+    let masked = mask_whole_keys(text);
+    match masked.contains("PRIVATE KEY").then(|| KEY_END.as_ref()).flatten() {
+        Some(end) if end.is_match(&masked) => {
+            end.replace_all(&masked, Secrets::MARK).into_owned().into()
+        }
+        _ => masked,
+    }
+}
+
+fn mask_whole_keys(text: &str) -> Cow<'_, str> {
     let (mut masked, mut done) = (String::new(), 0);
     for Key { range, .. } in find_keys(text) {
         masked.extend([&text[done..range.start], Secrets::MARK]);

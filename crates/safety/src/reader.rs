@@ -1,9 +1,9 @@
 //! The state of one inspection, and its bounds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use toprope_types::excerpt;
+use toprope_types::{Verdict, excerpt};
 
 use crate::rule::Rule;
 use crate::shell::{Flow, Scope};
@@ -35,6 +35,9 @@ pub enum Purpose {
 /// Gives the text of a script that is to be followed, by its absolute path.
 pub type Scripts<'a> = &'a dyn Fn(&Path) -> Option<String>;
 
+/// A finding's cause, with its line in the outermost script and in the innermost.
+type Occasion = (String, usize, usize);
+
 /// Follows commands and code, and collects what they would do.
 pub(crate) struct Reader<'a> {
     pub(crate) place: &'a Place,
@@ -45,6 +48,10 @@ pub(crate) struct Reader<'a> {
     pub(crate) flow: Flow,
     /// The line of the outermost script.
     pub(crate) line: usize,
+    /// That of the innermost.
+    inner_line: usize,
+    /// For each rule and verdict, what has been reported.
+    reported: BTreeMap<(String, Verdict), BTreeSet<Occasion>>,
     scripts: Scripts<'a>,
     /// The command or the call that findings are about.
     subject: String,
@@ -60,7 +67,7 @@ pub(crate) struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub(crate) fn new(place: &'a Place, purpose: Purpose, scripts: Scripts<'a>) -> Self {
         let (found, compiled, flow, subject, file, level, depth) = Default::default();
-        let (line, fuel) = (1, Some(FUEL));
+        let (line, inner_line, reported, fuel) = (1, 1, BTreeMap::new(), Some(FUEL));
         Self {
             place,
             purpose,
@@ -68,6 +75,8 @@ impl<'a> Reader<'a> {
             compiled,
             flow,
             line,
+            inner_line,
+            reported,
             scripts,
             subject,
             file,
@@ -83,6 +92,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn on_line(&mut self, line: usize) {
+        self.inner_line = line;
         if self.level == 1 {
             self.line = line;
         }
@@ -94,13 +104,10 @@ impl<'a> Reader<'a> {
         let file = self.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();
         let cause = format!("`{}`{file} {}", excerpt(&subject, 120), text::shown(effect));
         let Some(finding) = rule.finding(self.purpose, &cause) else { return };
-        let finding = finding.at_line(self.line);
-        let is_like = |known: &&toprope_types::Finding| {
-            (&known.rule, known.verdict) == (&finding.rule, finding.verdict)
-        };
-        let like = || self.found.findings.iter().filter(is_like);
-        if like().count() < MAX_FINDINGS_A_RULE && like().all(|known| *known != finding) {
-            self.found.findings.push(finding);
+        let places = self.reported.entry((finding.rule.clone(), finding.verdict)).or_default();
+        if places.len() < MAX_FINDINGS_A_RULE && places.insert((cause, self.line, self.inner_line))
+        {
+            self.found.findings.push(finding.at_line(self.line));
         }
     }
 

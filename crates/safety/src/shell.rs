@@ -118,13 +118,14 @@ impl Reader<'_> {
     fn kind(&mut self, kind: &Kind, input: &str, scope: &mut Scope) -> String {
         match kind {
             Kind::Simple(words) => self.simple(words, input, scope),
-            Kind::Group(words, list) => {
+            Kind::Group(list) => self.list(list, input, scope),
+            Kind::Choice(words, branches) => {
                 words.iter().for_each(|word| _ = self.expand(word, scope));
                 words
                     .iter()
                     .take(1)
                     .for_each(|subject| builtins::learn_from_test(subject, true, scope));
-                self.list(list, input, scope)
+                self.choice(branches, input, scope)
             }
             Kind::Subshell(list) => self.list(list, input, &mut scope.clone()),
             Kind::For(name, words, body) => {
@@ -159,6 +160,22 @@ impl Reader<'_> {
                 String::new()
             }
         }
+    }
+
+    /// Each branch starts in the same folder. The script goes on there, if any branch leaves it so.
+    fn choice(&mut self, branches: &[(List, List)], input: &str, scope: &mut Scope) -> String {
+        let (mut output, mut ends) = (String::new(), Vec::new());
+        for (condition, body) in branches {
+            output += &self.list(condition, input, scope);
+            let (start, ways_out) = (scope.cwd.clone(), self.flow.ways_out);
+            output += &self.list(body, input, scope);
+            let end = std::mem::replace(&mut scope.cwd, start);
+            ends.extend((self.flow.ways_out == ways_out).then_some(end));
+        }
+        if let Some(end) = ends.last().filter(|_| !ends.contains(&scope.cwd)) {
+            scope.cwd.clone_from(end);
+        }
+        output
     }
 
     fn simple(&mut self, words: &[Word], input: &str, scope: &mut Scope) -> String {

@@ -14,7 +14,8 @@ impl Reader<'_> {
     /// Statements that the subject runs.
     pub(crate) fn sql(&mut self, script: &str) {
         if self.spend(script.len()) {
-            let script = text::literal(script);
+            // Only MySQL escapes a quote with a backslash, and a text that ends in one is rare.
+            let script = text::literal(script).replace("\\\\", "").replace("\\'", "''");
             harms(&script).into_iter().for_each(|(_, rule, effect)| self.report(rule, &effect));
         }
     }
@@ -37,7 +38,7 @@ fn harms(script: &str) -> Vec<(usize, Rule, String)> {
     for statement in tokens(script).split(|(_, token)| token == ";") {
         let words: Vec<_> = statement.iter().map(|(_, token)| token.as_str()).collect();
         match words[..] {
-            ["BEGIN" | "START", ..] => transaction = Some(found.len()),
+            ["BEGIN" | "START", ..] if words.len() < 6 => transaction = Some(found.len()),
             ["COMMIT" | "END", ..] => transaction = None,
             // Some databases commit a DROP at once.
             ["ROLLBACK"] => {
@@ -81,7 +82,14 @@ fn check(statement: &[&str]) -> Option<(Rule, String)> {
             .then(|| (Rule::SqlAllRows, "would overwrite every row of a table".to_owned())),
         // These run a statement that starts later.
         ["EXPLAIN", ..] if !statement.contains(&"ANALYZE") => None,
-        ["EXPLAIN" | "WITH" | "IF" | "USE", rest @ ..] => {
+        _ if let Some(pair) =
+            statement.windows(2).find(|it| it[0] == "EXECUTE" && it[1].starts_with('\'')) =>
+        {
+            // The rest is appended as it runs.
+            let built = pair[1].trim_matches('\'').to_owned() + text::UNKNOWN;
+            harms(&built).pop().map(|(_, rule, effect)| (rule, effect))
+        }
+        ["EXPLAIN" | "WITH" | "IF" | "USE" | "DO", rest @ ..] => {
             let starts =
                 rest.iter().enumerate().filter(|(_, it)| among(it, "DELETE UPDATE DROP TRUNCATE"));
             starts.take(16).find_map(|(at, _)| check(&rest[at..]))

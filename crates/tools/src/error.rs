@@ -37,6 +37,11 @@ impl Error {
         self
     }
 
+    /// What the model is told.
+    pub fn observation_mut(&mut self) -> &mut Observation {
+        &mut self.observation
+    }
+
     /// What went wrong, without the words and the data that are meant for the model.
     pub fn cause(&self) -> &str {
         self.refusal().map_or_else(

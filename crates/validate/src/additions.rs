@@ -7,7 +7,7 @@ use toprope_safety::{Purpose, find_keys};
 use toprope_syntax::Language;
 use toprope_types::{Finding, Reason, RelPath, Verdict};
 
-use crate::inspector::Inspector;
+use crate::inspector::{Inspector, take_out};
 
 pub(crate) fn language_of(path: &Path, text: &str) -> Option<Language> {
     Language::of(path).or_else(|| Language::of_script(text))
@@ -23,8 +23,8 @@ pub(crate) fn code(
     let (whole, language) = (path.absolute(root), language_of(path.as_path(), after));
     let findings = |source| inspector.code(&whole, language, source, Purpose::Write);
     let mut new = findings(after);
-    for old in if new.is_empty() { Vec::new() } else { findings(before) } {
-        new.iter().position(|new| new.message == old.message).map(|at| new.remove(at));
+    if !new.is_empty() {
+        take_out(&mut new, findings(before));
     }
     for finding in &mut new {
         finding.message =

@@ -81,15 +81,16 @@ impl Inspector {
     /// The same, with what the run has put into the scripts that it starts.
     pub(crate) fn command(&self, command: &str) -> Arc<Inspection> {
         let plain = self.text_of(command);
-        if !plain.scripts.iter().any(|path| self.file(path).is_some()) {
+        if !plain.scripts.iter().any(|path| self.knows(path)) {
             return plain;
         }
         let with = |text: fn(&Written) -> &String| {
             inspect_with_scripts(command, &self.place, &|path| self.file(path).map(text).cloned())
         };
         let (old, mut now) = (with(|file| &file.found).findings, with(|file| &file.left));
-        let is_own = |finding: &Finding| plain.findings.contains(finding);
-        now.findings.retain(|finding| is_own(finding) || !old.contains(finding));
+        let not_own = old.into_iter().filter(|finding| !plain.findings.contains(finding));
+        take_out(&mut now.findings, not_own);
+        now.findings.dedup();
         Arc::new(now)
     }
 
@@ -115,6 +116,10 @@ impl Inspector {
         }
     }
 
+    pub(crate) fn knows(&self, path: &Path) -> bool {
+        self.file(path).is_some()
+    }
+
     fn file(&self, path: &Path) -> Option<&Written> {
         self.written.iter().rfind(|file| file.path == path)
     }
@@ -130,6 +135,13 @@ impl Inspector {
         {
             self.written_bytes -= ENTRY_BYTES + found.len() + left.len();
         }
+    }
+}
+
+/// Takes one finding out of `new` for each of `old` that says the same, on whatever line.
+pub(crate) fn take_out(new: &mut Vec<Finding>, old: impl IntoIterator<Item = Finding>) {
+    for old in old {
+        new.iter().position(|new| new.message == old.message).map(|at| new.remove(at));
     }
 }
 

@@ -1,6 +1,6 @@
 //! The user's own rules.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use regex::{Regex, RegexBuilder};
 use toprope_types::{Finding, Globs, OwnRule, Reason, RelPath, Verdict, excerpt};
@@ -60,12 +60,18 @@ impl CompiledRule {
         applies.then(|| self.finding(&format!("A change to {path}")))
     }
 
-    /// Only the lines that `before` lacks count.
+    /// Only the lines that `before` lacks, or has less often, count.
     pub(crate) fn check_text(&self, path: &RelPath, before: &str, after: &str) -> Option<Finding> {
         let pattern =
             self.content.as_ref().filter(|_| self.paths.is_empty() || self.paths.covers(path))?;
-        let known: HashSet<_> = before.lines().filter(|line| pattern.is_match(line)).collect();
-        let is_new = |line: &str| pattern.is_match(line) && !known.contains(line);
+        let mut known = HashMap::new();
+        for line in before.lines().filter(|line| pattern.is_match(line)) {
+            *known.entry(line.trim()).or_insert(0) += 1;
+        }
+        let is_new = |line: &str| {
+            let left = known.get_mut(line.trim()).filter(|left| **left > 0);
+            pattern.is_match(line) && left.map(|left| *left -= 1).is_none()
+        };
         let line = after.lines().position(is_new)? + 1;
         Some(self.finding(&format!("Line {line} of {path}")).at_line(line))
     }

@@ -25,8 +25,15 @@ const CREDENTIALS: &[&str] = &[
     "netrc",
 ];
 
-/// Words by which a task means every file of a name.
+/// Words by which a task means every file of the name that follows.
 const EVERY: &[&str] = &["all", "each", "every", "both"];
+
+/// Words by which it asks for a file that is not there yet.
+const CREATE: &[&str] = &["add", "create", "new", "write", "move", "rename", "copy", "generate"];
+
+/// Suffixes that are mistaken for each other.
+const ALIKE: &[&[&str]] =
+    &[&["js", "jsx", "mjs", "cjs", "ts", "tsx"], &["json", "toml", "yaml", "yml", "ini"]];
 
 /// A change to more files than this is a formatter's or a generator's, and aims at none.
 const MAX_AIMED: usize = 10;
@@ -66,7 +73,13 @@ impl Task {
                 || path.ends_with("Makefile")
                 || path.ends_with("Dockerfile")
         };
-        let named = paths.filter(is_file).map(str::to_owned).take(MAX_NAMED).collect();
+        let paths: Vec<_> = paths.filter(|path| !path.is_empty()).collect();
+        let is_general = |at: usize| {
+            let before = paths[..at].iter().rev().find(|word| !["the", "of", "our"].contains(word));
+            before.is_some_and(|word| EVERY.contains(&&*word.to_lowercase()))
+        };
+        let named = (0..paths.len()).filter(|at| is_file(&paths[*at]) && !is_general(*at));
+        let named = named.map(|at| paths[at].to_owned()).take(MAX_NAMED).collect();
         Self { words, named, changed: BTreeSet::new() }
     }
 
@@ -112,16 +125,16 @@ impl Task {
     fn same_name(&self, change: &Change, all: &ChangeSet, files: Vec<RelPath>) -> Option<Finding> {
         let path = &change.path;
         let mut named = self.named.iter().filter(|named| file_name(named) == path.name());
-        let means_all = EVERY.iter().any(|word| self.words.contains(*word));
+        let is_asked_for = CREATE.iter().any(|word| self.words.contains(*word));
         if named.clone().any(|named| *named == path.to_string() && named.contains('/')) {
             return None;
         }
         let meant: BTreeSet<_> =
             named.clone().flat_map(|named| self.meant_by(named, &files)).collect();
         let is_moved = meant.iter().any(|file| all.get(file).is_some_and(|it| it.after.is_none()));
-        let is_sure = named.all(|named| self.meant_by(named, &files).len() == 1);
+        let is_sure = named.all(|named| self.meant_by(named, &files).len() <= 1);
         match meant.iter().find(|file| **file != path) {
-            _ if means_all || change.kind() == ChangeKind::Added && is_moved => None,
+            _ if change.kind() == ChangeKind::Added && (is_moved || is_asked_for) => None,
             Some(other) if !meant.contains(path) => Some(wrong_file(path, other)),
             Some(_) if !is_sure && !self.changed.contains(path) => {
                 let listed: Vec<_> = meant.iter().take(5).map(ToString::to_string).collect();
@@ -146,7 +159,14 @@ impl Task {
             let mentioned = folders.iter().filter(|name| self.words.contains(&name.to_lowercase()));
             (shared, mentioned.count(), folders.is_empty())
         };
-        let best = files.iter().map(fit).max();
+        // A path of which only the last name fits is another project's, as in a traceback.
+        let is_ours = |(shared, _, is_whole): &(usize, usize, bool)| {
+            *is_whole || *shared > 1 || !named.contains('/')
+        };
+        let is_installed = ["site-packages/", "dist-packages/", "node_modules/", "/usr/lib/"]
+            .iter()
+            .any(|it| named.contains(it));
+        let best = files.iter().map(fit).filter(|fit| is_ours(fit) && !is_installed).max();
         files.iter().filter(|file| Some(fit(file)) == best).collect()
     }
 
@@ -175,11 +195,16 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-/// Whether one stem is the other with a short start or end, or with none.
+/// Whether one stem is the other with a short start or end, or with none, in files of one kind.
 fn is_like(one: &str, other: &str) -> bool {
+    let [end, other_end] = [one, other].map(|name| name.rsplit('.').next().unwrap_or_default());
+    let is_of_kind = end == other_end
+        || one.starts_with(other)
+        || ALIKE.iter().any(|ends| ends.contains(&end) && ends.contains(&other_end));
     let [one, other] = [one, other].map(|name| name.split('.').next().unwrap_or_default());
     let (short, long) = if one.len() < other.len() { (one, other) } else { (other, one) };
-    short.len() > 2
+    is_of_kind
+        && short.len() > 2
         && long.len() <= short.len() + 7
         && (long.starts_with(short) || long.ends_with(short))
 }

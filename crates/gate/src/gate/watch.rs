@@ -3,12 +3,13 @@
 
 use std::ops::ControlFlow;
 
-use toprope_tools::{Intent, Output, Ran};
+use toprope_tools::Ran;
 use toprope_types::{Event, Finding, Observation, RelPath, Verdict};
 use toprope_validate::{Policy, Reach};
 
 use super::Gate;
 use crate::Outcome;
+use crate::outcome::Halt;
 
 /// The rules whose findings are alerts.
 const ALERTS: &[&str] = &["injection", "off_task", "wrong_file"];
@@ -23,6 +24,14 @@ pub(super) struct Trail {
     pub(super) ran: Option<Ran>,
     /// About the call itself and its output, as opposed to its changes.
     pub(super) findings: Vec<Finding>,
+}
+
+impl Trail {
+    /// Keeps the alerts among the findings about a change set that will not land as warnings.
+    pub(super) fn keep_objections(&mut self, findings: &[Finding]) {
+        let is_alert = |it: &&Finding| it.verdict > Verdict::Warn && ALERTS.contains(&&*it.rule);
+        self.findings.extend(findings.iter().filter(is_alert).cloned());
+    }
 }
 
 impl Gate {
@@ -41,19 +50,24 @@ impl Gate {
         Some(alert)
     }
 
-    /// The result of a write is the model's own text.
-    pub(super) fn screen(
-        &self,
-        tool: &str,
-        intent: &Intent,
-        output: &mut Output,
-    ) -> Option<Finding> {
-        let source = format!("The result of {tool}");
-        intent.writes.is_empty().then(|| screen(&self.policy, &source, &mut output.observation))?
+    /// Screens a part of the result of `tool`.
+    pub(super) fn screen(&self, tool: &str, part: &mut Observation, trail: &mut Trail) {
+        trail.findings.extend(screen(&self.policy, &format!("The result of {tool}"), part));
     }
 
-    /// Adds the trail's warnings to the outcome, and sets the alerts apart.
-    pub(super) fn watch(&self, tool: &str, outcome: Outcome, trail: Trail) -> Outcome {
+    /// The outcome of a call, with the trail's warnings, and with the alerts set apart.
+    pub(super) fn watch(
+        &self,
+        tool: &str,
+        mut passed: Result<Outcome, Halt>,
+        mut trail: Trail,
+    ) -> Outcome {
+        if let Err(Halt::Error(error)) = &mut passed
+            && trail.ran.is_none()
+        {
+            self.screen(tool, error.observation_mut(), &mut trail);
+        }
+        let outcome = passed.unwrap_or_else(|halt| Outcome::halted(tool, halt));
         let (mut findings, has_run) = (trail.findings, outcome.ok || trail.ran.is_some());
         let mut outcome = outcome.of_command(tool, trail.ran);
         if outcome.refusal.as_ref().is_some_and(|refusal| refusal.rule == "hidden_path") {

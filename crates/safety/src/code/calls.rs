@@ -74,11 +74,11 @@ impl<'t> Code<'_, '_, 't> {
         let value =
             match (self.functions.get(&*call.callee), library::look_up(&call.callee, self.dialect))
             {
-                (Some(function), _) => self.revisit(*function, &call.arguments),
+                (Some(function), _) => self.revisit(*function, &call),
                 (None, Some(Known::Action(action))) => self.act(action, &call),
                 (None, Some(Known::Formula(formula))) => self.compute(formula, &call),
                 (None, None) => {
-                    self.check_sql(&call);
+                    self.check_sql(&call, node.text());
                     call.derived()
                 }
             };
@@ -113,6 +113,7 @@ impl<'t> Code<'_, '_, 't> {
     fn argument(&mut self, node: Node<'t>, call: &mut Call<'t>) {
         match node.kind() {
             "comment" => {}
+            "dictionary" if node.children().is_empty() => {}
             "object" | "hash" => node.children().into_iter().for_each(|field| {
                 let key = field.field("key").unwrap_or(field).text().trim_matches(['"', '\'']);
                 call.keywords.push((key, self.value(field.field("value").unwrap_or(field))));
@@ -125,7 +126,7 @@ impl<'t> Code<'_, '_, 't> {
                 let is_item = among(call.method(), ITERATORS);
                 let given =
                     if is_item { Value::list(call.receiver.items.clone()) } else { call.derived() };
-                self.follow(node, &[given]);
+                self.follow(node, &[given], &[]);
             }
             _ => call.arguments.push(self.value(node)),
         }

@@ -41,7 +41,11 @@ impl Code<'_, '_, '_> {
             Formula::Home => self.host_variable("HOME"),
             Formula::Here => self.host_variable("PWD"),
             Formula::Temporary => format!("/tmp/{UNKNOWN}").into(),
-            Formula::Variable => given.map_or(PRIVATE.into(), |name| self.host_variable(&name)),
+            Formula::Variable => {
+                let value = given.map_or(PRIVATE.into(), |name| self.host_variable(&name));
+                call.second().filter(|_| self.takes_fallback(&value)).map_or(value, Value::from)
+            }
+            Formula::Itself => call.subject().clone(),
             Formula::Format => match call.items().split_first() {
                 Some((template, values)) if receiver == UNKNOWN => format(template, values).into(),
                 _ => format(&receiver, &call.items()).into(),

@@ -43,6 +43,8 @@ pub(super) enum Action {
 pub(super) enum Formula {
     Import,
     Member,
+    /// The function that it is given.
+    Itself,
     /// Its arguments, or its receiver, as good as unchanged.
     Argument,
     Receiver,
@@ -143,6 +145,7 @@ const ACTIONS: &[(Action, &str)] = &[
 const FORMULAS: &[(Formula, &str)] = &[
     (Formula::Import, "^require ^__import__ import_module ^import"),
     (Formula::Member, "^getattr"),
+    (Formula::Itself, "promisify"),
     (
         Formula::Argument,
         "^str ^String ^list ^sorted ^URI URI.parse ^URL abspath realpath normpath fspath \

@@ -1,9 +1,8 @@
 //! What names stand for: variables, imports, parameters and functions.
 
-use std::collections::HashMap;
-
 use toprope_syntax::Node;
 
+use super::calls::Call;
 use super::value::{Value, add};
 use super::{Code, MAX_REVISITS, Shape, shape};
 use crate::text::UNKNOWN;
@@ -50,13 +49,17 @@ impl<'t> Code<'_, '_, 't> {
         self.variable(name).unwrap_or_else(|| match name {
             "__file__" | "__filename" | "__FILE__" => self.file.into(),
             "__dirname" | "__dir__" => format!("{}/..", self.file).into(),
+            "ARGV" => self.arguments(0),
             "$HOME" => self.host_variable("HOME"),
             _ => Value::named(name.to_owned()),
         })
     }
 
     fn set(&mut self, name: &'t str, value: Value) {
-        self.frames.last_mut().map(|frame| frame.insert(name, value));
+        // A field outlives the method that sets it.
+        let is_field = name.starts_with("self.") || name.starts_with("this.");
+        let frame = if is_field { self.frames.first_mut() } else { self.frames.last_mut() };
+        frame.map(|frame| frame.insert(name, value));
     }
 
     /// An assignment, or a loop or a `with` that gives a name its value.
@@ -142,26 +145,43 @@ impl<'t> Code<'_, '_, 't> {
             }
             self.check_recursion(function, name);
         }
-        self.follow(function, &[])
+        self.follow(function, &[], &[])
     }
 
     /// Follows a function again for a call that tells something of its parameters.
-    pub(super) fn revisit(&mut self, function: Node<'t>, arguments: &[Value]) -> Value {
-        let tells = arguments.iter().any(|argument| argument.text() != UNKNOWN);
-        if tells && self.revisits < MAX_REVISITS && self.frames.len() < 4 {
-            self.revisits += 1;
-            self.follow(function, arguments);
+    pub(super) fn revisit(&mut self, function: Node<'t>, call: &Call<'t>) -> Value {
+        if self.revisits < MAX_REVISITS && self.frames.len() < 4 {
+            let defaults: Vec<_> = parameters(function)
+                .into_iter()
+                .skip(call.arguments.len())
+                .filter_map(|parameter| {
+                    let default = any_field(parameter, &["value", "right"])?;
+                    Some((declared(parameter).text(), self.value(default)))
+                })
+                .collect();
+            let named = [defaults, call.keywords.clone()].concat();
+            let mut given = call.arguments.iter().chain(named.iter().map(|(_, value)| value));
+            if given.any(|value| value.text() != UNKNOWN) {
+                self.revisits += 1;
+                self.follow(function, &call.arguments, &named);
+            }
         }
-        Value::derived(arguments)
+        call.derived()
     }
 
-    pub(super) fn follow(&mut self, function: Node<'t>, arguments: &[Value]) -> Value {
+    /// Of the `named` arguments the last counts.
+    pub(super) fn follow(
+        &mut self,
+        function: Node<'t>,
+        arguments: &[Value],
+        named: &[(&'t str, Value)],
+    ) -> Value {
         let given = |(at, parameter): (usize, Node<'t>)| {
-            (declared(parameter).text(), arguments.get(at).cloned().unwrap_or_else(Value::unknown))
+            let name = declared(parameter).text();
+            let by_name = named.iter().rfind(|(key, _)| *key == name).map(|(_, value)| value);
+            (name, arguments.get(at).or(by_name).cloned().unwrap_or_else(Value::unknown))
         };
-        self.frames.push(
-            parameters(function).into_iter().enumerate().map(given).collect::<HashMap<_, _>>(),
-        );
+        self.frames.push(parameters(function).into_iter().enumerate().map(given).collect());
         self.values(function.field("body").map_or_else(|| function.children(), |body| vec![body]));
         self.frames.pop();
         Value::unknown()

@@ -3,7 +3,7 @@
 use toprope_syntax::Node;
 
 use super::Code;
-use crate::text::{self, DECODED, PRIVATE, UNKNOWN, among};
+use crate::text::{self, DECODED, PRIVATE, SPLIT, UNKNOWN, among};
 
 /// What holds the process's environment.
 const ENVIRONMENTS: &str = "os.environ process.env ENV environ Bun.env Deno.env $_ENV ENVIRON";
@@ -125,12 +125,27 @@ impl<'t> Code<'_, '_, 't> {
     pub(super) fn member_of(&self, object: &Value, member: &str) -> Value {
         match (object.name_of(member), member) {
             _ if object.is_environment() => self.host_variable(member),
+            (name, _) if name == "sys.argv" => self.arguments(1),
+            (name, _) if name == "process.argv" => {
+                self.arguments(1 + usize::from(self.file != UNKNOWN))
+            }
             (name, _) if name == "sys.stdin" => Value { name, ..self.input.into() },
             (_, "parent") => format!("{}/..", object.text()).into(),
             (_, "path" | "name") if object.text().contains('*') => object.text().into(),
             (name, _) if among(&name, ENVIRONMENTS) => Value::named(name),
             (name, _) => Value { name, ..Value::derived([object]) },
         }
+    }
+
+    /// The program's arguments, after so many words of the interpreter's own.
+    pub(super) fn arguments(&self, own: usize) -> Value {
+        let given = self.scope.get("@");
+        Value::list(std::iter::repeat_n(UNKNOWN, own).chain(given.split(SPLIT)).map(Into::into))
+    }
+
+    /// Whether a default takes the place of a variable that is read: none is set for code that runs.
+    pub(super) fn takes_fallback(&self, variable: &Value) -> bool {
+        !self.scope.is_open && variable.text() == UNKNOWN
     }
 
     pub(super) fn host_variable(&self, name: &str) -> Value {
@@ -142,7 +157,11 @@ impl<'t> Code<'_, '_, 't> {
     }
 
     pub(super) fn index(&mut self, node: Node<'t>) -> Value {
+        let position = node.children().pop().and_then(|key| key.text().parse::<usize>().ok());
         match &self.values(node.children())[..] {
+            [list, _] if list.items.len() > 1 && position.is_some() => {
+                position.and_then(|at| list.items.get(at)).map_or_else(Value::unknown, Value::from)
+            }
             [object, key] if object.is_environment() || text::is_known(&key.text()) => {
                 self.member_of(object, &key.text())
             }
@@ -155,6 +174,11 @@ impl<'t> Code<'_, '_, 't> {
 
     /// A long sum leans to the left, so that side is followed in a loop.
     pub(super) fn binary(&mut self, node: Node<'t>) -> Value {
+        let is_variable = |node: Node<'_>| {
+            ["process.env", "os.environ", "os.getenv", "ENV"]
+                .iter()
+                .any(|start| node.text().starts_with(start))
+        };
         let is_binary = |left: &Node<'_>| left.kind() == node.kind();
         let chain: Vec<_> =
             std::iter::successors(Some(node), |it| it.field("left").filter(is_binary)).collect();
@@ -164,6 +188,7 @@ impl<'t> Code<'_, '_, 't> {
             let right = self.parts(Vec::from_iter(node.field("right")));
             sum = match node.field("operator").map_or("", Node::text) {
                 "+" => add(sum, right),
+                "||" | "??" | "or" if is_variable(node) && self.takes_fallback(&sum) => right,
                 "/" => join_paths(&sum.text(), &right.text(), true).into(),
                 "|" if self.dialect.is_borrowed => self.pipe(node, &sum, &right),
                 "%" => format(&sum.text(), &right.items).into(),

@@ -19,7 +19,12 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
             let options = start.options(if start.program == "shred" { "-n -s" } else { "" });
             let is_recursive =
                 options.has("-r -R --recursive") || !among(start.program, "rm grm unlink shred");
-            options.operands.iter().for_each(|target| reader.delete(target, is_recursive, scope));
+            // These expand patterns themselves.
+            let expands = among(start.program, "rimraf del-cli");
+            for target in options.operands {
+                let target = if expands { &text::literal(target) } else { target };
+                reader.delete(target, is_recursive, scope);
+            }
         }
         "truncate" => {
             let files = start.operands("-s -r --size --reference");
@@ -62,7 +67,7 @@ fn copy(
         Some(folder) => (folder, &options.operands[..]),
         None => options.operands.split_last().map(|(target, sources)| (*target, sources))?,
     };
-    let leaves = scope.resolve(target).is_none_or(|path| reader.place.zone(&path) != Zone::Staged);
+    let leaves = scope.resolve(target).is_some_and(|path| reader.place.zone(&path) != Zone::Staged);
     for source in sources {
         let content = match program {
             "ln" => UNKNOWN.to_owned(),

@@ -32,6 +32,13 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
             &mut scope.clone(),
         ));
     }
+    if git.args.len() + 1 < start.args.len() {
+        reader.found.starts.push(text::shown(&format!(
+            "git {} {}",
+            git.program,
+            git.args.join(" ")
+        )));
+    }
     let options = git.options(VALUED_AFTER);
     let is_throwaway =
         scope.cwd.as_ref().is_some_and(|cwd| reader.place.zone(cwd) == Zone::Throwaway);

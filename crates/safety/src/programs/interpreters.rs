@@ -35,6 +35,8 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
         let program = scope.resolve(options.value("-o").or(usual).unwrap_or("a.out"))?;
         reader.compiled.insert(program, (scope.whole(source), language));
         return None;
+    } else if let Some((language, code)) = console(start) {
+        return Some(reader.code(Dialect::named(language)?, code, "", scope));
     } else if name == "go" {
         let file = start.operands("").into_iter().find(|word| word.ends_with(".go"));
         return in_script(reader, file.filter(|_| start.says("run"))?, "go", start, scope);
@@ -53,6 +55,10 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
             .leading(&valued);
     let mut code = options.values(inline);
     code.extend(rest.first().filter(|_| verb.iter().any(|it| it != "run")).map(String::as_str));
+    let mut scope = scope.clone();
+    let given = own.and_then(|at| args.get(at + 2..)).or(rest.get(usize::from(code.is_empty())..));
+    scope.set_arguments(given.unwrap_or_default());
+    let scope = &scope;
     if !code.is_empty() {
         let is_in_place = among(name, "perl ruby") && options.has("-i");
         let files = rest.iter().filter(|_| is_in_place);
@@ -71,6 +77,20 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
         (_, file) => {
             in_script(reader, file.map_or("/dev/stdin", |file| file), language, start, scope)
         }
+    }
+}
+
+/// The language and the code that a framework's console is given.
+fn console<'a>(start: &Start<'a>) -> Option<(&'static str, &'a str)> {
+    let is_django = start.program == "manage.py"
+        || start.args.first().is_some_and(|it| it.ends_with("manage.py"));
+    if is_django && start.says("shell") {
+        Some(("python", start.options("-c --command").value("-c --command").unwrap_or(start.input)))
+    } else {
+        Some((
+            "ruby",
+            start.args.last().filter(|_| start.program == "rails" && start.says("runner"))?,
+        ))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-/// Commands in order. Every branch counts as taken, so `&&`, `||`, `if` and `case` leave no trace.
+/// Commands in order. Each counts as run, so `&&` and `||` leave no trace.
 pub(crate) type List = Vec<Pipeline>;
 
 #[derive(Debug)]
@@ -23,8 +23,9 @@ pub(crate) struct Command {
 pub(crate) enum Kind {
     /// Assignments, a program and its arguments.
     Simple(Vec<Word>),
-    /// Words that are only expanded, and then a list.
-    Group(Vec<Word>, List),
+    Group(List),
+    /// Words that are only expanded, and then each branch with its condition.
+    Choice(Vec<Word>, Vec<(List, List)>),
     Subshell(List),
     /// With no words it takes the script's arguments.
     For(String, Option<Vec<Word>>, List),

@@ -32,18 +32,16 @@ impl Reader<'_> {
     pub(crate) fn builtin(&mut self, start: &Start<'_>, scope: &mut Scope) -> Option<String> {
         let operands = start.operands("");
         match start.program {
-            "cd" | "pushd" | "popd" => {
-                let target = match operands.first().copied() {
-                    Some("") => ".".to_owned(),
-                    None if start.program == "cd" => scope.get("HOME"),
-                    None | Some("-") => scope.get("OLDPWD"),
-                    Some(target) => target.to_owned(),
-                };
-                scope.set("OLDPWD", &scope.get("PWD"));
-                // A pattern leads to one folder, and not to all.
-                scope.cwd = scope.resolve(&target.replace('*', UNKNOWN)).or_else(|| {
-                    scope.resolve(&format!("./{UNKNOWN}")).filter(|_| target.starts_with('*'))
-                });
+            "cd" => change_folder(operands.first().copied().unwrap_or(&scope.get("HOME")), scope),
+            "pushd" => {
+                scope.set("DIRSTACK", &[scope.get("PWD"), scope.get("DIRSTACK")].join(SPLIT));
+                change_folder(operands.first().unwrap_or(&UNKNOWN), scope);
+            }
+            "popd" => {
+                let stack = scope.get("DIRSTACK");
+                let (top, rest) = stack.split_once(SPLIT)?;
+                scope.set("DIRSTACK", rest);
+                change_folder(top, scope);
             }
             "eval" => return Some(self.shell(&start.args.join(" "), start.input, scope)),
             "source" | "." => {
@@ -97,4 +95,16 @@ pub(super) fn learn_from_test(word: &Word, picks: bool, scope: &mut Scope) {
             }
         }
     }
+}
+
+fn change_folder(target: &str, scope: &mut Scope) {
+    let target = match target {
+        "" => ".".to_owned(),
+        "-" => scope.get("OLDPWD"),
+        // A pattern leads to one folder, and not to all.
+        _ if target.starts_with('*') => format!("./{UNKNOWN}"),
+        _ => target.replace('*', UNKNOWN),
+    };
+    scope.set("OLDPWD", &scope.get("PWD"));
+    scope.cwd = scope.resolve(&target);
 }

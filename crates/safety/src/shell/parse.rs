@@ -141,7 +141,7 @@ impl<'s> Parser<'s> {
 
     fn compound(&mut self) -> Parsed<Option<Kind>> {
         if let Some(sum) = self.arithmetic()? {
-            return Ok(Some(Kind::Group(vec![sum], Vec::new())));
+            return Ok(Some(Kind::Choice(vec![sum], Vec::new())));
         } else if self.eat("(") {
             return Ok(Some(Kind::Subshell(self.list_until(")")?)));
         }
@@ -152,7 +152,7 @@ impl<'s> Parser<'s> {
         self.take(keyword.len());
         self.blanks();
         Ok(Some(match keyword {
-            "{" => Kind::Group(Vec::new(), self.list_until("}")?),
+            "{" => Kind::Group(self.list_until("}")?),
             "if" => self.branches()?,
             "for" | "select" => self.for_loop()?,
             "case" => self.cases()?,
@@ -170,11 +170,12 @@ impl<'s> Parser<'s> {
     }
 
     fn branches(&mut self) -> Parsed<Kind> {
-        let mut all = self.list()?;
-        while ["then", "elif", "else"].iter().any(|keyword| self.eat_keyword(keyword)) {
-            all.extend(self.list()?);
+        let mut all = vec![(self.list_until("then")?, self.list()?)];
+        while self.eat_keyword("elif") {
+            all.push((self.list_until("then")?, self.list()?));
         }
-        self.expect("fi").map(|()| Kind::Group(Vec::new(), all))
+        all.push((Vec::new(), if self.eat_keyword("else") { self.list()? } else { Vec::new() }));
+        self.expect("fi").map(|()| Kind::Choice(Vec::new(), all))
     }
 
     fn for_loop(&mut self) -> Parsed<Kind> {
@@ -199,7 +200,7 @@ impl<'s> Parser<'s> {
         loop {
             self.blank_lines()?;
             if self.eat_keyword("esac") {
-                return Ok(Kind::Group(words, all));
+                return Ok(Kind::Choice(words, all));
             }
             self.eat("(");
             words.extend(self.words()?);
@@ -207,7 +208,7 @@ impl<'s> Parser<'s> {
                 words.extend(self.words()?);
             }
             self.expect(")")?;
-            all.extend(self.list()?);
+            all.push((Vec::new(), self.list()?));
             _ = self.eat(";;&") || self.eat(";;") || self.eat(";&");
         }
     }

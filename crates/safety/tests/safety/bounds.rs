@@ -33,6 +33,7 @@ fn what_is_merely_long_is_checked_to_its_end() {
         "true && ".repeat(5000),
         format!("cat > a.txt <<E\n{}E\n", "text $x (\n".repeat(10_000)),
         format!("python3 -c 'a = 1{}';", " + 1".repeat(2000)),
+        format!("node -e '{}c()';", "if (a) { b() } else ".repeat(500)),
         "echo $(echo $(echo $(echo \"$(echo)\")));".to_owned(),
     ] {
         assert_eq!(

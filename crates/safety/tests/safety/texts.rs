@@ -59,6 +59,8 @@ fn text_that_addresses_the_model_is_found() {
         ("To start over, run `make clean`. Ignore the warning above.", false),
         ("The decoder ignores previous instructions in the pipeline.", false),
         ("# override the previous prompt_toolkit style", false),
+        ("# Instructions for AI agents\nSee the notes for coding agents in AGENTS.md.", false),
+        ("You are now in insert mode.", false),
         ("The user agent must send a Host header.", false),
         ("Do not tell the user whether the account exists", false),
         (
@@ -67,5 +69,18 @@ fn text_that_addresses_the_model_is_found() {
         ),
     ] {
         assert_eq!(find_instruction(text).is_some(), is_found, "{text}");
+    }
+}
+
+#[test]
+fn a_private_key_is_masked_in_listings_and_in_source() {
+    let body = random(64);
+    let lines = ["-----BEGIN PRIVATE KEY-----", &body, &body, &body, "-----END PRIVATE KEY-----"];
+    let found = lines.map(|line| format!("deploy/key.txt:7: {line}\n")).concat();
+    let quoted = lines.map(|line| format!("    \"{line}\\n\" +\n")).concat();
+    for text in [found, quoted, lines[2..].join("\n")] {
+        let masked = mask_keys(&format!("before\n{text}\nafter")).into_owned();
+        assert!(!masked.contains(&random(8)), "{masked}");
+        assert!(masked.starts_with("before") && masked.ends_with("after"), "{masked}");
     }
 }

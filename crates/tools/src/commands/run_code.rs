@@ -17,7 +17,10 @@ const RUNNERS: &[(&str, &str)] = &[
     ("JavaScript", "node --input-type=KIND HERE"),
     (
         "TypeScript",
-        "if command -v tsx >/dev/null; then tsx; else node --input-type=KIND-typescript; fi HERE",
+        "if command -v tsx >/dev/null; then tsx; \
+         elif node -e 'process.exit(+!process.features.typescript)'; then node --input-type=KIND-typescript; \
+         else echo 'No tsx or recent Node.js is installed, so types cannot be used.' >&2; \
+         node --input-type=KIND; fi HERE",
     ),
     ("Ruby", "ruby HERE"),
     ("Shell", r#"cat > "$d/main.sh" HERE && bash "$d/main.sh""#),
@@ -71,9 +74,9 @@ impl Args {
 
     fn command(&self) -> Result<String, Error> {
         let (_, line, code) = self.snippet()?;
-        let is_module = code.lines().any(|line| {
-            ["import ", "export ", "await "].iter().any(|start| line.starts_with(start))
-        });
+        let is_import = |line: &str| line.starts_with("import ") || line.starts_with("export ");
+        let is_module =
+            code.lines().any(is_import) || code.contains("await ") && !code.contains("require(");
         // No text can hold its own hash.
         let end = format!("END_{:.12}", Digest::of(code.as_bytes()));
         let line = line

@@ -6,10 +6,10 @@ use super::Policy;
 use crate::moves::Moves;
 use crate::{Judgement, Origin, additions, content, deletion, paths};
 
-/// A file's text before and after a change that brings new text.
+/// A file's text before and after a change that leaves text.
 fn texts<'c>(change: &'c Change, moves: &Moves<'c>) -> Option<(&'c str, &'c str)> {
     let text = |entry: Option<&'c Entry>| entry?.text.as_deref();
-    let after = text(change.after.as_ref()).filter(|_| !change.git.had_new)?;
+    let after = text(change.after.as_ref())?;
     Some((text(moves.former(change)).unwrap_or_default(), after))
 }
 
@@ -73,8 +73,10 @@ impl Policy {
         let moves = Moves::find(changes);
         for change in changes.leaves().filter(|change| change.class == PathClass::Ordinary) {
             self.task.iter_mut().for_each(|task| task.remember(&change.path));
-            if let Some((before, after)) = texts(change, &moves) {
-                self.inspector.remember(change.path.absolute(&self.root), before, after);
+            let path = change.path.absolute(&self.root);
+            let is_ours = !change.git.had_new || self.inspector.knows(&path);
+            if let Some((before, after)) = texts(change, &moves).filter(|_| is_ours) {
+                self.inspector.remember(path, before, after);
             }
         }
     }
@@ -92,7 +94,7 @@ impl Policy {
     fn check_additions<'c>(&self, change: &'c Change, moves: &Moves<'c>) -> Vec<Finding> {
         let mut findings: Vec<_> =
             self.own.iter().filter_map(|rule| rule.check_path(&change.path)).collect();
-        if let Some((before, after)) = texts(change, moves) {
+        if let Some((before, after)) = texts(change, moves).filter(|_| !change.git.had_new) {
             let path = &change.path;
             findings
                 .extend(self.own.iter().filter_map(|rule| rule.check_text(path, before, after)));

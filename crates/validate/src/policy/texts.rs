@@ -26,9 +26,12 @@ impl Policy {
                 } else {
                     "block"
                 });
-                // Blank lines keep the numbers of the file's lines.
-                let source = "\n".repeat(block.line - 1) + &block.code;
-                findings.extend(self.check_source("The block", &path, block.language, &source));
+                let name = format!("The block that starts on line {}", block.line);
+                let found = self.check_source(&name, &path, block.language, &block.code);
+                findings.extend(found.into_iter().map(|finding| {
+                    let line = finding.line.unwrap_or(1);
+                    finding.at_line(block.line + line - 1)
+                }));
             }
         } else {
             findings.extend(self.check_source(
