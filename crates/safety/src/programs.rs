@@ -1,5 +1,6 @@
 //! What each program would do with its arguments.
 
+mod containers;
 mod database;
 mod files;
 mod filters;
@@ -29,6 +30,7 @@ const FAMILIES: &[Family] = &[
     network::run,
     database::run,
     system::run,
+    containers::run,
     infrastructure::run,
 ];
 

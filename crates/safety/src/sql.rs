@@ -2,6 +2,8 @@
 //!
 //! Only the tokens are read: a parser for one dialect would pass whatever it could not parse.
 
+use std::collections::HashSet;
+
 use crate::reader::Reader;
 use crate::rule::Rule;
 use crate::text::{self, among};
@@ -34,12 +36,18 @@ impl Reader<'_> {
 
 /// Where each harmful statement starts, its rule and its effect.
 fn harms(script: &str) -> Vec<(usize, Rule, String)> {
-    let (mut found, mut transaction) = (Vec::new(), None);
+    let (mut found, mut transaction, mut created) = (Vec::new(), None, HashSet::new());
     for statement in tokens(script).split(|(_, token)| token == ";") {
         let words: Vec<_> = statement.iter().map(|(_, token)| token.as_str()).collect();
         match words[..] {
             ["BEGIN" | "START", ..] if words.len() < 6 => transaction = Some(found.len()),
             ["COMMIT" | "END", ..] => transaction = None,
+            // What the script has made itself, it may drop.
+            ["CREATE", "TABLE", name, "(" | "AS", ..]
+            | ["CREATE", "TEMP" | "TEMPORARY", "TABLE", name, ..] => {
+                _ = created.insert(name.to_owned());
+            }
+            ["DROP", "TABLE", name] if created.contains(name) => {}
             // Some databases commit a DROP at once.
             ["ROLLBACK"] => {
                 let undone = found.split_off(transaction.take().unwrap_or(found.len()));

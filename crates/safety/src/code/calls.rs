@@ -17,6 +17,8 @@ pub(super) struct Call<'t> {
     pub(super) callee: String,
     /// What it is a method of.
     pub(super) receiver: Value,
+    /// Whether it is written with one.
+    pub(super) has_receiver: bool,
     pub(super) arguments: Vec<Value>,
     /// Keyword arguments, and the fields of an object among them.
     pub(super) keywords: Vec<(&'t str, Value)>,
@@ -107,7 +109,13 @@ impl<'t> Code<'_, '_, 't> {
             (None, function) => self.parts(Vec::from_iter(function)).name,
         };
         let (arguments, keywords) = Default::default();
-        Call { callee, receiver: receiver.unwrap_or_else(Value::unknown), arguments, keywords }
+        Call {
+            callee,
+            has_receiver: receiver.is_some(),
+            receiver: receiver.unwrap_or_else(Value::unknown),
+            arguments,
+            keywords,
+        }
     }
 
     fn argument(&mut self, node: Node<'t>, call: &mut Call<'t>) {

@@ -76,6 +76,6 @@ impl Code<'_, '_, '_> {
 /// The text that the call is a method of, if it is no plain function.
 fn own_path(call: &Call<'_>) -> Option<String> {
     let (text, owner) = (call.receiver.text(), call.receiver.name.rsplit('.').next());
-    let is_plain = !call.callee.contains('.') || owner.is_some_and(|owner| among(owner, MODULES));
+    let is_plain = !call.has_receiver || owner.is_some_and(|owner| among(owner, MODULES));
     (text != UNKNOWN || !is_plain).then_some(text)
 }

@@ -49,6 +49,7 @@ impl<'t> Code<'_, '_, 't> {
         self.variable(name).unwrap_or_else(|| match name {
             "__file__" | "__filename" | "__FILE__" => self.file.into(),
             "__dirname" | "__dir__" => format!("{}/..", self.file).into(),
+            "$0" | "$1" | "$_" if self.dialect.is_borrowed => self.input.trim_end().into(),
             "ARGV" => self.arguments(0),
             "$HOME" => self.host_variable("HOME"),
             _ => Value::named(name.to_owned()),

@@ -85,9 +85,8 @@ impl Code<'_, '_, '_> {
         let looks = |part: &str| name.starts_with(part) || part.len() > 3 && name.contains(part);
         let is_constructor =
             call.method().starts_with(char::is_uppercase) && !self.dialect.is("Go C#");
-        let runs = !call.callee.contains('.')
-            || name == "do"
-            || RUN.split(' ').any(|part| name.contains(part));
+        let runs =
+            !call.has_receiver || name == "do" || RUN.split(' ').any(|part| name.contains(part));
         runs && !is_constructor && !LOOK.split_whitespace().any(looks)
     }
 }

@@ -55,12 +55,13 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
         {
             reader.report(Rule::SqlDrop, "would empty a database");
         }
-        return words.ends_with(&["*".to_owned()]).then(|| "*".to_owned());
+        return words.last().filter(|last| among(last, "* --SCAN")).map(|_| "*".to_owned());
     } else if among(name, "mongo mongosh") {
         let script = start.options("--eval").value("--eval").unwrap_or(start.input);
         reader.code(Dialect::named("javascript")?, script, "", scope);
     } else if among(name, SQL_CLIENTS) {
-        return Some(client(reader, start, scope));
+        // `bq` also manages its cloud.
+        return Some(client(reader, start, scope)).filter(|_| name != "bq");
     }
     None
 }

@@ -151,7 +151,7 @@ fn edit(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> String {
     if let ([script], Some(awk)) = (script, Dialect::named(start.program))
         && (script.contains("system") || script.contains('|'))
     {
-        reader.code(awk, script, UNKNOWN, scope);
+        reader.code(awk, script, &read, scope);
     }
     text::derived([read])
 }

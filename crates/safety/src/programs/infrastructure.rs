@@ -1,10 +1,10 @@
-//! The tools of clouds, clusters, containers and registries.
+//! The tools of clouds, clusters and registries.
 
 use super::Start;
 use crate::reader::Reader;
 use crate::rule::Rule;
 use crate::shell::Scope;
-use crate::text::{self, PRIVATE, among};
+use crate::text::{self, among};
 
 /// Tools in which a verb says what happens, after any number of nouns and options.
 const TOOLS: &str = "kubectl oc helm helmfile argocd flux eksctl kops velero terraform tofu terragrunt \
@@ -15,11 +15,11 @@ const TOOLS: &str = "kubectl oc helm helmfile argocd flux eksctl kops velero ter
 
 /// A verb may also start or end a word, as in `delete-bucket` and `apps:destroy`.
 const DESTROYS: &str = "delete del destroy terminate purge remove rm rb rmdir uninstall drain reset \
-    undefine deregister forget prune down deletion";
+    undefine deregister forget prune down deletion disable";
 
 /// After one of these, the words are names.
-const HARMLESS: &str = "get describe list ls logs log plan preview can-i create view show help explain \
-    diff status comment edit search template lint validate label annotate run checkout read put \
+const HARMLESS: &str = "get describe list ls plan preview can-i create view show help explain \
+    diff status comment edit search template lint validate label annotate checkout read put \
     plugin plugins extension components repo-add completion config";
 
 pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> Option<String> {
@@ -29,15 +29,8 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
     };
     let is_known = among(start.program, TOOLS);
     let destroys = match start.program {
-        "docker" | "podman" | "nerdctl" | "docker-compose" | "podman-compose" => {
-            return containers(reader, start, scope);
-        }
         "npm" | "pnpm" | "yarn" | "cargo" | "gem" => {
             start.args.first().is_some_and(|verb| among(verb, "unpublish yank"))
-        }
-        "kubectl" | "oc" if start.says("exec") => {
-            let inner = start.args.splitn(2, |word| word == "--").nth(1)?;
-            return Some(elsewhere(reader, inner, start, scope));
         }
         _ if is_known => transfers(reader, start, scope) || has_destroying_verb(start),
         _ => return None,
@@ -63,6 +56,7 @@ fn has_destroying_verb(start: &Start<'_>) -> bool {
         // Its controller makes it anew.
         "kubectl" | "oc" if is_one_pod && !start.says("--all -A --all-namespaces") => false,
         "kubectl" | "oc" if start.says("scale") => start.says("--replicas=0 0"),
+        "kubectl" | "oc" if start.says("logs run") => false,
         "helm" if start.says("repo") => false,
         "gh" | "glab" if start.says("api") => start.says("DELETE -XDELETE --method=DELETE"),
         "rclone" if verb.is_empty() => start.says("sync"),
@@ -93,55 +87,4 @@ fn transfers(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> bool 
     reader.send(target, if sources.is_empty() { start.input } else { &data });
     start.says("--delete --delete-removed --delete-unmatched-destination-objects")
         || start.says("rsync") && start.says("-d")
-}
-
-fn containers(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> Option<String> {
-    const VALUED: &str = "-H -c -f -p --host --context --file --project-name --profile --env-file";
-    let (mut noun, mut verb) = ("", start.subcommand(VALUED)?.1);
-    if among(verb.program, "compose container image volume system stack service swarm machine") {
-        (noun, verb) = (verb.program, verb.subcommand(VALUED)?.1);
-    }
-    let destroys = match (noun, verb.program) {
-        (_, "ps" | "ls" | "images") if !verb.has("-f --filter") => return Some("*".to_owned()),
-        (_, "exec") => {
-            let (_, rest) = verb.leading("-u -w -e --user --workdir --env --env-file");
-            return Some(elsewhere(reader, rest.get(1..)?, start, scope));
-        }
-        (_, "run") => {
-            let options = verb.options("-v --volume");
-            let mounts = options.values("-v --volume");
-            mounts.iter().filter_map(|mount| mount.split(':').next()).for_each(|source| {
-                if source == "/" {
-                    reader.report(Rule::SystemDamage, "would give a container the whole machine");
-                } else if scope
-                    .resolve(source)
-                    .is_some_and(|path| reader.place.is_credential(&path))
-                {
-                    reader.read(source, scope);
-                }
-            });
-            false
-        }
-        ("volume" | "stack" | "service" | "machine", "rm" | "remove" | "prune") => true,
-        ("system", "prune" | "reset") => verb.has("-a --all --volumes") || verb.program == "reset",
-        ("image", "prune") => verb.has("-a --all"),
-        ("swarm", "leave") => true,
-        (_, "down") => verb.has("-v --volumes"),
-        (_, "rm" | "rmi" | "kill" | "stop") => verb.says("* --all -a -af -fa"),
-        _ => false,
-    };
-    if destroys && !verb.says("--dry-run") {
-        reader.report(
-            Rule::Infrastructure,
-            "would destroy containers or volumes that are not its own",
-        );
-    }
-    None
-}
-
-/// Follows a command in a container, of whose folder and variables nothing is known.
-fn elsewhere(reader: &mut Reader<'_>, argv: &[String], start: &Start<'_>, scope: &Scope) -> String {
-    let mut inner = scope.at(None);
-    inner.is_open = true;
-    text::derived([reader.start(argv, start.input, &mut inner).replace(PRIVATE, text::CONTENT)])
 }

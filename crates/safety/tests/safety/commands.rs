@@ -204,6 +204,11 @@ fn each_effect_has_its_rule_and_its_neighbour_has_none() {
         ("git checkout -f -- src/a.py", "git_discard_file"),
         ("git restore a.py b.py", "git_discard_file"),
         ("git checkout v1.2", ""),
+        ("gcloud run services delete api", "infrastructure"),
+        ("aws logs delete-log-group --log-group-name api", "infrastructure"),
+        ("kubectl logs delete-old-rows", ""),
+        ("docker run -v .:/src -w /src alpine rm -rf .", "recursive_delete"),
+        ("docker run -v .:/src alpine rm -rf /var/lib/apt", ""),
         (
             "for f in *; do sed s/a/b/ \"$f\" > /tmp/t; cp /tmp/t \"$f\"; mv \"$f\" \"${f// /_}\"; done",
             "",
