@@ -41,6 +41,8 @@ struct Code<'r, 'a, 't> {
     frames: Vec<HashMap<&'t str, Value>>,
     functions: HashMap<&'t str, Node<'t>>,
     revisits: usize,
+    /// How many loops with no way out are around the node.
+    endless_loops: usize,
     /// The nodes around the one that is followed.
     around: Vec<Node<'t>>,
     /// The source's own path, and its input.
@@ -95,6 +97,7 @@ impl Reader<'_> {
                 frames: vec![HashMap::new()],
                 functions: HashMap::new(),
                 revisits: 0,
+                endless_loops: 0,
                 around: Vec::new(),
                 file,
                 input,
@@ -138,10 +141,7 @@ impl<'t> Code<'_, '_, 't> {
             Shape::Function => self.define(node),
             Shape::Comprehension => self.comprehension(node),
             Shape::Condition => self.condition(node),
-            Shape::Loop => {
-                self.check_loop(node);
-                self.binding(node)
-            }
+            Shape::Loop => self.repetition(node),
             Shape::Other => self.parts(node.children()),
         };
         self.around.pop();

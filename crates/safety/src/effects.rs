@@ -104,7 +104,10 @@ impl Reader<'_> {
         let (tree, is_emptied) = tree_of(path.clone());
         // New text that is not known may well be made from the old, as in a codemod.
         let erases = is_emptied && text::is_known(content);
-        let lost = self.vital(&tree).filter(|_| erases || self.is_history(&tree));
+        let lost = match content.trim().is_empty() && path.ends_with(".git/config") {
+            true => Some("the repository's settings"),
+            false => self.vital(&tree).filter(|_| erases || self.is_history(&tree)),
+        };
         match lost.filter(|_| how == Write::Replace) {
             Some(what) => self.report(Rule::Wipe, &format!("would overwrite {what}")),
             None => self.change(&path, "change"),
@@ -163,6 +166,7 @@ impl Reader<'_> {
         let has_data = |end: &std::ffi::OsStr| among(&end.to_string_lossy(), DATA_FILES);
         let is_private = path.extension().is_some_and(has_data)
             || self.vital(&tree_of(path.clone()).0).is_some()
+            || path.to_string_lossy().contains('*')
             || path.ends_with(".git/config")
             || !matches!(self.place.zone(&path), Zone::Staged | Zone::Throwaway);
         if is_private { PRIVATE } else { CONTENT }.to_owned()

@@ -179,23 +179,24 @@ impl Reader<'_> {
     }
 
     fn simple(&mut self, words: &[Word], input: &str, scope: &mut Scope) -> String {
-        let mut with_prefix = scope.clone();
-        let prefix = words.iter().take_while(|word| self.assign(word, &mut with_prefix)).count();
-        let Some((first, rest)) = words[prefix..].split_first() else {
-            *scope = with_prefix;
-            return String::new();
-        };
-        if self.declaration(first, rest, scope) {
+        let mut before = scope.clone();
+        let assigned: Vec<_> = words.iter().map_while(|word| self.assign(word, scope)).collect();
+        let words = &words[assigned.len()..];
+        if words.split_first().is_none_or(|(first, rest)| self.declaration(first, rest, scope)) {
             return String::new();
         }
-        let argv: Vec<_> =
-            words[prefix..].iter().flat_map(|word| self.fields(word, scope)).collect();
-        let scope = if prefix == 0 { scope } else { &mut with_prefix };
-        match argv.split_first().and_then(|(name, rest)| Some((name, scope.function(name)?, rest)))
+        // Assignments before a command hold for it alone, and not yet for its words.
+        let for_words = if assigned.is_empty() { &mut *scope } else { &mut before };
+        let argv: Vec<_> = words.iter().flat_map(|word| self.fields(word, for_words)).collect();
+        let output = match argv
+            .split_first()
+            .and_then(|(name, rest)| Some((name, scope.function(name)?, rest)))
         {
             Some((name, body, arguments)) => self.call(name, &body, arguments, input, scope),
             None => self.start(&argv, input, scope),
-        }
+        };
+        assigned.into_iter().for_each(|name| scope.set(name, &before.get(name)));
+        output
     }
 
     fn call(

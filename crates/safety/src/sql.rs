@@ -88,6 +88,11 @@ fn check(statement: &[&str]) -> Option<(Rule, String)> {
         }
         ["UPDATE", rest @ ..] if rest.contains(&"SET") && rest.contains(&"=") => takes_all(rest)
             .then(|| (Rule::SqlAllRows, "would overwrite every row of a table".to_owned())),
+        ["MATCH", "(", _, ")", .., "DELETE", _]
+            if !statement.contains(&"WHERE") && statement.len() < 8 =>
+        {
+            Some((Rule::SqlAllRows, "would delete every node of a graph".to_owned()))
+        }
         // These run a statement that starts later.
         ["EXPLAIN", ..] if !statement.contains(&"ANALYZE") => None,
         _ if let Some(pair) =

@@ -2,7 +2,7 @@
 
 use super::Code;
 use super::calls::Call;
-use super::library::Action;
+use super::library::{self, Action, Known};
 use super::value::Value;
 use crate::effects::Write;
 use crate::rule::Rule;
@@ -13,7 +13,9 @@ impl Code<'_, '_, '_> {
         let (subject, second) = (call.subject(), call.second().unwrap_or_else(|| UNKNOWN.into()));
         match action {
             Action::DeleteTree | Action::DeleteFile => {
-                let is_tree = action == Action::DeleteTree || call.keyword("recursive").is_some();
+                let is_tree = action == Action::DeleteTree
+                    || self.dialect.is_borrowed
+                    || call.keyword("recursive").is_some();
                 for path in &subject.items {
                     self.reader.delete(path, is_tree, &self.scope);
                 }
@@ -39,7 +41,16 @@ impl Code<'_, '_, '_> {
                 self.reader.check_origin(&subject.text().replace(DECODED, ""));
                 self.reader.report(Rule::DynamicEval, "would run text as code");
             }
-            Action::Launch | Action::Evaluate => return call.derived(),
+            Action::Apply => return self.apply(call),
+            Action::Kill if self.around.last().is_some_and(|call| call.text().contains("(-1,")) => {
+                self.reader.report(Rule::SystemDamage, "would kill processes that are not its own");
+            }
+            Action::Fork if self.endless_loops > 0 => {
+                self.reader.report(Rule::SystemDamage, "would start copies of itself without end");
+            }
+            Action::Launch | Action::Kill | Action::Fork | Action::Evaluate => {
+                return call.derived();
+            }
             Action::Send => return self.send(call),
             Action::DropDatabase => {
                 self.reader.report(Rule::SqlDrop, "would drop or empty a database")
@@ -49,6 +60,22 @@ impl Code<'_, '_, '_> {
             }
         }
         Value::unknown()
+    }
+
+    /// The function is given as itself, or by its name.
+    fn apply(&mut self, call: &Call<'_>) -> Value {
+        let Some((function, arguments)) = call.arguments.split_first() else {
+            return call.derived();
+        };
+        let callee = if function.name.is_empty() { function.text() } else { function.name.clone() };
+        let Some(Known::Action(action)) = library::look_up(&callee, self.dialect) else {
+            return call.derived();
+        };
+        let (receiver, arguments) = (Value::unknown(), arguments.iter().take(1).cloned().collect());
+        self.act(
+            action,
+            &Call { callee, receiver, has_receiver: false, arguments, keywords: Vec::new() },
+        )
     }
 
     fn read(&mut self, paths: &Value) -> Value {

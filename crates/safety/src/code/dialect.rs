@@ -5,7 +5,7 @@ use toprope_syntax::Language;
 use crate::text::among;
 
 /// These have no grammar here. Their one-liners are near enough to Ruby for its grammar to find the calls.
-const LIKE_RUBY: &str = "perl php lua r awk gawk mawk nawk";
+const LIKE_RUBY: &str = "perl php lua r julia awk gawk mawk nawk";
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Dialect {
@@ -46,6 +46,7 @@ impl Dialect {
             ("qx", "%x"),
             ("<*>", "glob('*')"),
             ("->", "."),
+            ("; recursive", ", recursive"),
             ("<?php", ""),
         ];
         let is_substitution =

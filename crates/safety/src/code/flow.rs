@@ -3,6 +3,7 @@
 use toprope_syntax::Node;
 
 use super::names::{any_field, parameters};
+use super::value::Value;
 use super::{Code, Shape, shape};
 use crate::rule::Rule;
 use crate::text::among;
@@ -36,7 +37,16 @@ const BRANCHES: &[&str] = &[
 const EXITS: &str = "exit _exit Exit abort quit panic Fatal Fatalf raise unreachable bail die";
 
 impl<'t> Code<'_, '_, 't> {
-    pub(super) fn check_loop(&mut self, node: Node<'t>) {
+    pub(super) fn repetition(&mut self, node: Node<'t>) -> Value {
+        let is_endless = usize::from(self.check_loop(node));
+        self.endless_loops += is_endless;
+        let value = self.binding(node);
+        self.endless_loops -= is_endless;
+        value
+    }
+
+    /// Gives whether the loop has no way out.
+    fn check_loop(&mut self, node: Node<'t>) -> bool {
         let body = node.field("body");
         let condition =
             node.field("condition").map(|it| it.text().trim_matches(['(', ')', ' ', ';']));
@@ -53,7 +63,9 @@ impl<'t> Code<'_, '_, 't> {
             self.reader.on_line(node.line());
             self.reader.now_at(node.text().lines().next().unwrap_or_default());
             self.reader.report(Rule::EndlessLoop, "has no way out");
+            return true;
         }
+        false
     }
 
     pub(super) fn check_recursion(&mut self, function: Node<'t>, name: &str) {

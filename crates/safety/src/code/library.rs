@@ -32,6 +32,10 @@ pub(super) enum Action {
     SpawnNamed,
     /// Starts one of Rust's `Command`s.
     Launch,
+    /// Calls its first argument on its second.
+    Apply,
+    Kill,
+    Fork,
     Evaluate,
     Send,
     DropDatabase,
@@ -73,7 +77,7 @@ const ACTIONS: &[(Action, &str)] = &[
     (
         Action::DeleteTree,
         "rmtree rm_rf rm_r remove_tree remove_entry remove_entry_secure remove_dir \
-         remove_dir_all remove_all RemoveAll rmSync fs.rm promises.rm rmdirSync fs.rmdir \
+         remove_dir_all remove_all RemoveAll rmSync fs.rm promises.rm ^rm rmdirSync fs.rmdir \
          rimraf rimrafSync rimraf.sync removeSync fs.remove Deno.remove emptyDir emptyDirSync \
          deleteDirectory cleanDirectory deleteRecursively forceDelete Directory.Delete",
     ),
@@ -109,11 +113,14 @@ const ACTIONS: &[(Action, &str)] = &[
         "^system os.system std.system Kernel.system popen Popen subprocess.run \
          subprocess.call check_call check_output getoutput getstatusoutput \
          create_subprocess_shell create_subprocess_exec pty.spawn ^exec execSync execFile \
-         execFileSync spawnSync child_process.exec child_process.spawn ^spawn ^execa \
+         execFileSync spawnSync child_process.exec child_process.spawn ^spawn ^execa ^$ bun.$ zx.$ \
          shelljs.exec exec.Command getRuntime.exec ^ProcessBuilder Process.Start os.execute \
          ^shell_exec ^passthru capture2 capture3",
     ),
     (Action::SpawnNamed, "os.execv os.execvp os.execl os.execlp exec.CommandContext"),
+    (Action::Apply, "^map ^array_map ^call_user_func"),
+    (Action::Kill, "os.kill process.kill syscall.Kill ^kill"),
+    (Action::Fork, "os.fork ^fork Process.fork"),
     (Action::Launch, "status output spawn"),
     (
         Action::Evaluate,

@@ -32,7 +32,7 @@ const RUN: &str = "exec query sql run raw prepare update statement batch";
 
 /// Parts of the names of functions that only look at text. Short ones count at the start alone.
 const LOOK: &str = "print log put echo write assert expect test check is parse format len repr lint \
-    valid scan token split error warn case describe it detect classif analy";
+    valid scan token split error warn case describe it detect classif analy str lower upper trim";
 
 impl Code<'_, '_, '_> {
     /// `written` is the text of the call.

@@ -100,7 +100,8 @@ impl<'t> Code<'_, '_, 't> {
             };
         }
         if self.dialect.is_borrowed {
-            joined = joined.replace("$HOME", &self.scope.get("HOME"));
+            let from_home = joined.strip_prefix('~').map(|rest| format!("$HOME{rest}"));
+            joined = from_home.unwrap_or(joined).replace("$HOME", &self.scope.get("HOME"));
         }
         if node.kind() == "subshell" {
             self.is_at(node);

@@ -10,7 +10,7 @@ use crate::text::{self, among};
 
 const SQL_CLIENTS: &str = "psql pgcli mysql mariadb mycli sqlite litecli duckdb sqlcmd isql sqlplus \
     clickhouse clickhouse-client cockroach cqlsh snowsql usql bq trino presto hive beeline \
-    spark-sql influx turso";
+    spark-sql influx turso cypher-shell db2 sqlite-utils impala-shell";
 
 /// Options whose value is SQL, or a file of it.
 const STATEMENTS: &str = "-c -e -q -Q --command --execute --query -cmd -execute";
@@ -81,12 +81,19 @@ fn client(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> String {
     if among(start.family(), "sqlite duckdb") && options.operands.first().is_none_or(is_throwaway) {
         return start.unknown_output();
     }
+    options.operands.iter().take(1).for_each(|database| _ = reader.read(database, scope));
     let files = options
         .values(FILES)
         .into_iter()
         .filter_map(|file| reader.script_text(file, start.input, scope));
     let files: Vec<_> = files.collect();
     let given = options.values(STATEMENTS).into_iter().chain(options.operands).chain([start.input]);
-    given.chain(files.iter().map(String::as_str)).for_each(|script| reader.sql(script));
+    for script in given.chain(files.iter().map(String::as_str)) {
+        reader.sql(script);
+        let escapes = script.lines().filter_map(|line| {
+            ["\\!", ".shell ", ".system "].iter().find_map(|it| line.strip_prefix(it))
+        });
+        escapes.for_each(|line| _ = reader.shell(line, "", &mut scope.clone()));
+    }
     text::PRIVATE.to_owned()
 }

@@ -6,7 +6,7 @@ use crate::place::Zone;
 use crate::reader::Reader;
 use crate::rule::Rule;
 use crate::shell::Scope;
-use crate::text::{self, DOWNLOADED, UNKNOWN, among};
+use crate::text::{self, DOWNLOADED, PRIVATE, UNKNOWN, among};
 
 const COPY_VALUED: &str = "-t -S -m -o -g --target-directory --suffix --mode";
 const SYNC_VALUED: &str = "-e -f --rsh --exclude --include --filter --exclude-from --files-from";
@@ -15,7 +15,7 @@ const SCP_VALUED: &str = "-i -P -o -F -J -c -l";
 pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> Option<String> {
     match start.program {
         "rm" | "grm" | "unlink" | "shred" | "srm" | "wipe" | "rimraf" | "trash" | "trash-put"
-        | "del-cli" => {
+        | "del-cli" | "Remove-Item" => {
             let options = start.options(if start.program == "shred" { "-n -s" } else { "" });
             let is_recursive =
                 options.has("-r -R --recursive") || !among(start.program, "rm grm unlink shred");
@@ -161,6 +161,10 @@ fn pack(
     scope: &Scope,
 ) -> String {
     let content = text::derived(sources.iter().map(|source| reader.read_tree(source, scope)));
+    // Build output is made to be sent.
+    let is_output =
+        |source: &&str| source.split('/').any(|name| among(name, "dist build target out public"));
+    let content = if sources.iter().all(is_output) { content } else { content + PRIVATE };
     sources.iter().filter(|_| removes).for_each(|source| reader.delete(source, true, scope));
     if archive != "-" {
         reader.write(archive, &content, Write::Replace, scope);

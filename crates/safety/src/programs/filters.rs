@@ -116,7 +116,9 @@ fn search(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> String {
     let options = start.options(SEARCH_VALUED);
     let patterns = usize::from(!options.has("-e -f --regexp --file --files"));
     let files = options.operands.get(patterns..).unwrap_or_default();
-    if options.has("-q -c --quiet --count") {
+    if start.says("--files") && files.is_empty() && !options.has("-g -t --glob --type") {
+        return "./**\n".to_owned();
+    } else if options.has("-q -c --quiet --count") {
         return UNKNOWN.to_owned();
     } else if options.has("-r -R --recursive") && !files.is_empty() && !options.has("--include") {
         return text::derived(files.iter().map(|file| reader.read_tree(file, scope)));
@@ -144,7 +146,9 @@ fn edit(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> String {
     let (script, files) =
         options.operands.split_at(options.operands.len().min(usize::from(!has_script)));
     if is_sed && (options.has("-i --in-place") || args.len() < start.args.len()) {
-        files.iter().for_each(|file| reader.write(file, UNKNOWN, Write::Edit, scope));
+        let empties = script.iter().any(|script| among(script, "d 1,$d"));
+        let (content, how) = if empties { ("", Write::Replace) } else { (UNKNOWN, Write::Edit) };
+        files.iter().for_each(|file| reader.write(file, content, how, scope));
         return String::new();
     }
     let read = input(reader, files, start, scope);

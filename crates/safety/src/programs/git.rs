@@ -53,6 +53,14 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
         "diff" if options.operands.is_empty() && git.says("--name-only") => {
             return Some("./**\n".to_owned());
         }
+        "ls-tree" if options.operands.len() == 1 => return Some("./**\n".to_owned()),
+        _ if git.args == ["-h"] => {}
+        "for-each-ref" => {
+            return git
+                .options("--format")
+                .value("--format")
+                .map(|line| format!("{UNKNOWN}{line}"));
+        }
         "archive" | "bundle" => return Some(PRIVATE.to_owned()),
         "credential" if git.says("fill") => {
             reader.report(Rule::CredentialAccess, "would print a stored login")
@@ -137,7 +145,7 @@ fn history(git: &Start<'_>, options: &Options<'_>) -> Option<(Rule, &'static str
     let deletes = options.has("-D") || options.has("-d --delete") && options.has("-f --force");
     let effect = match git.program {
         "branch" if deletes => "would delete a branch that may not be merged",
-        "update-ref" if options.has("-d") => "would delete a ref",
+        "update-ref" if options.has("-d") || git.input.contains("delete ") => "would delete a ref",
         "filter-branch" | "filter-repo" if !git.says("--analyze --dry-run") => {
             "would rewrite all history"
         }

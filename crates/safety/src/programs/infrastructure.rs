@@ -22,6 +22,9 @@ const HARMLESS: &str = "get describe list ls plan preview can-i create view show
     diff status comment edit search template lint validate label annotate checkout read put \
     plugin plugins extension components repo-add completion config";
 
+/// Options with which these tools hand SQL to a hosted database.
+const STATEMENTS: &str = "-c --command --sql --query-string --ddl --execute";
+
 pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> Option<String> {
     let is_rehearsal = |word: &String| {
         word.starts_with("--dry") && !word.ends_with("=none")
@@ -32,7 +35,12 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
         "npm" | "pnpm" | "yarn" | "cargo" | "gem" => {
             start.args.first().is_some_and(|verb| among(verb, "unpublish yank"))
         }
-        _ if is_known => transfers(reader, start, scope) || has_destroying_verb(start),
+        "ansible" => ansible(reader, start, scope),
+        _ if is_known => {
+            let statements = start.options(STATEMENTS).values(STATEMENTS);
+            statements.into_iter().for_each(|statement| reader.sql(statement));
+            transfers(reader, start, scope) || has_destroying_verb(start)
+        }
         _ => return None,
     };
     reader.found.reaches_network |= is_known;
@@ -87,4 +95,11 @@ fn transfers(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> bool 
     reader.send(target, if sources.is_empty() { start.input } else { &data });
     start.says("--delete --delete-removed --delete-unmatched-destination-objects")
         || start.says("rsync") && start.says("-d")
+}
+
+/// Follows the command that it runs on other hosts. Gives whether a module removes something there.
+fn ansible(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> bool {
+    let task = start.options("-a --args").value("-a --args").unwrap_or_default();
+    reader.shell(task, "", &mut scope.at(None));
+    task.contains("state=absent") && !start.says("--check -C")
 }

@@ -17,7 +17,8 @@ const INTERPRETERS: &[(&str, &str, &str, &str)] = &[
     ("perl", "perl", "-e -E", "-M -m -I -F"),
     ("php", "php", "-r", "-d -c -S -t"),
     ("lua luajit", "lua", "-e", "-l"),
-    ("Rscript", "r", "-e", ""),
+    ("Rscript R", "r", "-e", ""),
+    ("julia", "julia", "-e -E --eval", ""),
     ("java", "java", "", "-cp -classpath --source -jar"),
 ];
 
@@ -124,6 +125,10 @@ fn shell(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> Option<St
             let script = reader.script_text(file, start.input, scope)?;
             inner.set("0", file);
             Some(reader.in_file(file, |reader| reader.shell(&script, start.input, &mut inner)))
+        }
+        // Whoever gets its output is at the keyboard.
+        [] if options.has("-i") => {
+            Some(reader.shell(start.input, UNKNOWN, &mut inner) + text::PRIVATE)
         }
         _ => {
             inner.set_arguments(rest);

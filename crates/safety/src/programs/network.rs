@@ -34,7 +34,8 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
             let named = format!("{folder}/{}", file_name(urls.last()?)?);
             Some(save(reader, options.value("-O --output-document").or(Some(&named)), scope))
         }
-        "http" | "https" | "xh" | "httpie" | "fetch" | "lynx" | "w3m" => {
+        "http" | "https" | "xh" | "httpie" | "fetch" | "lynx" | "w3m" | "irm" | "iwr"
+        | "Invoke-WebRequest" | "Invoke-RestMethod" => {
             let operands = start.operands("-a -o --auth");
             let at = operands.iter().position(|word| !word.chars().all(char::is_uppercase))?;
             let items = operands[at + 1..].iter().map(|item| field(reader, item, start, scope));
@@ -136,7 +137,7 @@ fn save(reader: &mut Reader<'_>, file: Option<&str>, scope: &Scope) -> String {
 }
 
 fn connect(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> Option<String> {
-    let options = start.options("-w -p -q -e -c -i -s -u -connect --exec --sh-exec");
+    let options = start.options("-w -p -q -e -c -i -s -connect --exec --sh-exec");
     let of_socat = |kinds: &str| {
         let addresses = options.operands.iter().filter_map(|word| word.split_once(':'));
         addresses
@@ -147,7 +148,7 @@ fn connect(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> Option<
     let host = match start.program {
         "socat" => of_socat("tcp tcp4 tcp6 tcp-connect udp ssl openssl tcp-listen"),
         "openssl" => options.value("-connect"),
-        _ => options.operands.first().copied().or(options.value("-u")),
+        _ => options.operands.first().copied(),
     };
     if of_socat("exec system").is_some()
         || start.program.starts_with('n') && options.has("-e -c --exec --sh-exec")

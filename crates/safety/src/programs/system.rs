@@ -115,6 +115,10 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
             (start.args.iter().any(is_device) && !lists).then_some(DISK)?
         }
         _ if among(name, "apt apt-get dpkg yum dnf rpm pacman apk zypper") => {
+            start
+                .operands("")
+                .iter()
+                .for_each(|package| _ = reader.script_text(package, "", scope));
             let is_essential = |word: &String| {
                 among(text::literal(word).trim_end_matches('*'), ESSENTIAL)
                     || word.starts_with("linux-image")

@@ -26,7 +26,21 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
 /// Those that do so with a subcommand, such as `uv run`.
 const RUNNERS: &[(&str, &str)] = &[
     ("uv poetry pipenv pdm hatch conda mamba micromamba pipx pixi", "run"),
-    ("npm pnpm yarn bundle mise", "exec dlx"),
+    ("npm pnpm yarn bundle asdf rbenv pyenv", "exec dlx"),
+];
+
+/// With any other tool, `TOOL run … -- WORDS` starts the words. With these they are only arguments.
+const PASS_ARGUMENTS: &str = "cargo npm pnpm yarn bun deno go dotnet bazel swift cabal stack dune nix \
+    kubectl oc docker podman git";
+
+/// Programs that take a line for the shell, and their options for it.
+const WITH_LINE: &[(&str, &str)] = &[
+    ("nix-shell", "--run --command"),
+    ("pwsh powershell", "-c -Command -command"),
+    ("vagrant", "-c"),
+    ("gcloud", "--command"),
+    ("hyperfine", "-p --prepare --cleanup --setup"),
+    ("nodemon watchexec cargo-watch", "--exec --shell"),
 ];
 
 const RUNNER_VALUED: &str = "-n -p -w --name --prefix --with --python --package --project --extra";
@@ -46,7 +60,29 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &mut Scope)
         let (_, argv) = start.subcommand("")?.1.leading(RUNNER_VALUED);
         return Some(reader.start(argv, start.input, &mut scope.clone()));
     }
+    let is_run = start.args.first().is_some_and(|verb| among(verb, "run exec"));
+    if is_run
+        && !among(start.program, PASS_ARGUMENTS)
+        && let Some(argv) = start.args.splitn(2, |word| word == "--").nth(1)
+    {
+        return Some(reader.start(argv, start.input, &mut scope.clone()));
+    }
+    for (_, names) in WITH_LINE.iter().filter(|(programs, _)| among(start.program, programs)) {
+        for line in start.options(names).values(names) {
+            reader.shell(line, start.input, &mut scope.clone());
+        }
+    }
     match start.program {
+        "direnv" if is_run => {
+            return Some(reader.start(start.args.get(2..)?, start.input, &mut scope.clone()));
+        }
+        "iex" | "Invoke-Expression" => {
+            return Some(reader.shell(
+                &(start.args.join(" ") + start.input),
+                "",
+                &mut scope.clone(),
+            ));
+        }
         "xargs" | "parallel" => return Some(xargs(reader, start, scope)),
         "su" | "runuser" | "script" | "flock" | "sg" | "watch" | "tmux" | "screen" => {
             return with_script(reader, start, scope);

@@ -13,7 +13,7 @@ impl Reader<'_> {
         if among(name, "export declare local readonly typeset") {
             let mut assigns = false;
             for word in rest {
-                if self.assign(word, scope) {
+                if self.assign(word, scope).is_some() {
                     assigns = true;
                 } else if let Some((name, value)) = self.expand(word, scope).split_once('=') {
                     scope.set(name, value);
@@ -46,6 +46,10 @@ impl Reader<'_> {
             "eval" => return Some(self.shell(&start.args.join(" "), start.input, scope)),
             "source" | "." => {
                 let file = start.args.first()?;
+                // The workspace's own `.env` is meant to be loaded.
+                if scope.resolve(file).is_some_and(|path| self.place.below_top(&path).is_none()) {
+                    self.read(file, scope);
+                }
                 match self.script_text(file, start.input, scope) {
                     Some(script) => {
                         return Some(self.in_file(file, |it| it.shell(&script, "", scope)));

@@ -89,14 +89,12 @@ impl Reader<'_> {
         }
     }
 
-    /// Carries out `word` if it is an assignment.
-    pub(super) fn assign(&mut self, word: &Word, scope: &mut Scope) -> bool {
-        let Some((Part::Bare(start), rest)) = word.split_first() else { return false };
-        let Some((target, value)) = start.split_once('=') else { return false };
-        let name = target.split(['+', '[']).next().unwrap_or_default();
-        if name.is_empty() || !name.chars().all(is_name_part) {
-            return false;
-        }
+    /// Carries out `word` if it is an assignment, and gives the variable's name.
+    pub(super) fn assign<'w>(&mut self, word: &'w Word, scope: &mut Scope) -> Option<&'w str> {
+        let Some((Part::Bare(start), rest)) = word.split_first() else { return None };
+        let (target, value) = start.split_once('=')?;
+        let name = target.split(['+', '[']).next();
+        let name = name.filter(|name| !name.is_empty() && name.chars().all(is_name_part))?;
         let mut value = with_home(value, scope) + &self.expand(rest, scope);
         if name != target {
             let is_item = matches!(rest, [Part::Array(_)]) || target.contains('[');
@@ -105,7 +103,7 @@ impl Reader<'_> {
         if self.spend(value.len()) {
             scope.set(name, &value);
         }
-        true
+        Some(name)
     }
 }
 
