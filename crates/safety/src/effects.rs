@@ -185,7 +185,7 @@ impl Reader<'_> {
     /// `address` is a URL or a host, and is sent too.
     pub(crate) fn send(&mut self, address: &str, data: &str) {
         let host = host_of(address);
-        if is_local(host) {
+        if is_local(host) || !self.spend(data.len()) {
             return;
         }
         self.found.reaches_network = true;

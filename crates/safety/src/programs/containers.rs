@@ -7,6 +7,9 @@ use crate::rule::Rule;
 use crate::shell::Scope;
 use crate::text::{self, PRIVATE, among};
 
+/// The folders of a container that are looked at.
+const MAX_MOUNTS: usize = 32;
+
 pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> Option<String> {
     match start.program {
         "docker" | "podman" | "nerdctl" | "docker-compose" | "podman-compose" => {
@@ -53,7 +56,7 @@ fn engine(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> Option<S
 /// What a new container does matters only for the folders that it is given.
 fn run_container(reader: &mut Reader<'_>, run: &Start<'_>, scope: &Scope) -> Option<String> {
     let (options, rest) = run.leading("-v -w -e -p -u --volume --workdir --env --name --network --user --entrypoint --platform --env-file");
-    for mount in options.values("-v --volume") {
+    for mount in options.values("-v --volume").into_iter().take(MAX_MOUNTS) {
         let mut parts = mount.split(':');
         let Some((source, target)) =
             parts.next().and_then(|it| scope.resolve(it)).zip(parts.next())

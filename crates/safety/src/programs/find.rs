@@ -65,19 +65,19 @@ fn picked(reader: &mut Reader<'_>, starts: &[String], tests: &[&str]) -> Vec<Str
 }
 
 fn tail(tests: &[&str]) -> String {
-    let mut tail = "**".to_owned();
+    let (mut tail, is_recent) = ("**".to_owned(), tests.iter().any(|it| among(it, "-newer -mmin")));
+    let tests: Vec<_> = tests.iter().copied().filter(|word| *word != "(").collect();
     for (at, test) in tests.iter().enumerate() {
         let value = text::literal(tests.get(at + 1).unwrap_or(&""));
-        let is_negated =
-            tests[..at].iter().rfind(|it| **it != "(").is_some_and(|it| among(it, "! -not"));
+        let is_negated = tests[..at].last().is_some_and(|it| among(it, "! -not"));
         let is_rare_type = *test == "-type" && !among(&value, "f d f,d");
         if is_negated || among(&value, "* ./* */*") {
-        } else if among(test, NARROWING) || is_rare_type {
+            continue;
+        } else if among(test, NARROWING) || is_rare_type || is_recent && among(test, "-name -iname")
+        {
             return format!("**/{UNKNOWN}");
-        } else if among(test, "-name -iname") && !tests.iter().any(|it| among(it, "-newer -mmin")) {
-            tail = format!("**/{value}");
         } else if among(test, "-name -iname") {
-            return format!("**/{UNKNOWN}");
+            tail = format!("**/{value}");
         }
     }
     tail

@@ -23,7 +23,8 @@ impl Reader<'_> {
         } else if among(name, "test [") {
             let compares =
                 |word: &Word| matches!(&word[..], [Part::Bare(it)] if among(it, "= == =~ -s -L"));
-            rest.iter().for_each(|word| learn_from_test(word, rest.iter().any(compares), scope));
+            let picks = rest.iter().any(compares);
+            rest.iter().for_each(|word| learn_from_test(word, picks, scope));
         }
         false
     }
