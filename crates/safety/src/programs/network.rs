@@ -88,12 +88,13 @@ fn request<'a>(
         data += &field(reader, value, start, scope);
     }
     let urls = [&options.operands[..], &options.values("--url")].concat();
+    let method = options.value("-X --request --method");
     for url in &urls {
         match url.strip_prefix("file://") {
             Some(path) => _ = reader.read(path, scope),
             None => reader.send(url, &data),
         }
-        check_method(reader, options.value("-X --request --method"), url);
+        check_method(reader, method, url);
     }
     urls
 }
