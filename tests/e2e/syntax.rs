@@ -44,6 +44,16 @@ fn what_programs_write_as_data_passes_in_silence() {
 }
 
 #[test]
+fn json_stays_one_value_but_a_command_may_empty_it() {
+    let project = Project::new(&[("a.json", "[1]\n")]);
+    let script = [read("a.json"), write("a.json", ""), bash("seq 2 > a.json"), bash(": > a.json")];
+    let run = project.run(SHELL, script);
+    assert_eq!(run.refusals(), ["syntax_error/syntax"; 2]);
+    assert_has(run.result(3), &["Warning", "left it empty"]);
+    assert_eq!(project.read("a.json"), "");
+}
+
+#[test]
 fn a_broken_fixture_or_a_file_from_git_only_warns() {
     let project = Project::new(&[("old.json", "{")]);
     project.sh("git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a");

@@ -22,8 +22,10 @@ impl Language {
     /// Compares a file before and after an edit. Only an [exact](Self::is_exact) language's answer
     /// is sure.
     pub fn judge_edit(self, before: &str, after: &str) -> Result<Edit, TooComplex> {
-        for dialect in self.dialects.iter().filter_map(|name| Self::named(name)) {
-            if !before.trim().is_empty() && dialect.check(before)?.is_none() {
+        let has_dialect = !before.trim().is_empty() && !(self.is_foreign)(before);
+        for &judge in self.dialects.iter().filter(|_| has_dialect) {
+            let dialect = Self { judge, is_foreign: |_| false, ..self };
+            if dialect.check(before)?.is_none() {
                 return Ok(dialect.check(after)?.map_or(Edit::Harmless, Edit::Breaks));
             }
         }

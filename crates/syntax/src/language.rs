@@ -17,8 +17,10 @@ pub struct Language {
     pub(crate) files: &'static [&'static str],
     pub(crate) grammar: fn() -> tree_sitter::Language,
     pub(crate) judge: Judge,
-    /// Names of dialects, strictest first. An edit is held to the first that the file was valid in.
-    pub(crate) dialects: &'static [&'static str],
+    /// Dialects, strictest first. An edit is held to the first that the file was valid in.
+    pub(crate) dialects: &'static [Judge],
+    /// Whether a text says that it is in a dialect which no parser here can read.
+    pub(crate) is_foreign: fn(&str) -> bool,
     /// Kinds of node that an outline shows, with spaces between. `kind:start` stands for those
     /// whose text starts so.
     pub(crate) outlined: &'static str,
@@ -100,6 +102,7 @@ impl Language {
     pub fn check(self, source: &str) -> Result<Option<SyntaxError>, TooComplex> {
         let source = source.strip_prefix('\u{feff}').unwrap_or(source);
         match self.judge {
+            _ if (self.is_foreign)(source) => Ok(None),
             Judge::Recursive(parser) => exact::run(parser, source, self.parse(source)?.nesting()),
             Judge::Bounded(parser) => Ok(parser(source)),
             Judge::TreeSitter => Ok(self.parse(source)?.errors().into_iter().next()),

@@ -11,6 +11,7 @@ const PLAIN: Language = Language {
     grammar: || tree_sitter_json::LANGUAGE.into(),
     judge: Judge::TreeSitter,
     dialects: &[],
+    is_foreign: |_| false,
     outlined: "",
 };
 
@@ -42,7 +43,8 @@ const JAVASCRIPT: Language = Language {
     files: &["*.js", "*.jsx"],
     grammar: || tree_sitter_javascript::LANGUAGE.into(),
     judge: Judge::Recursive(javascript::annotated),
-    dialects: &["mjs"],
+    dialects: &[Judge::Recursive(javascript::plain), Judge::Recursive(javascript::annotated)],
+    is_foreign: javascript::is_flow,
     outlined: "import_statement export_statement lexical_declaration variable_declaration \
         function_declaration generator_function_declaration class_declaration \
         method_definition field_definition expression_statement:module.exports \
@@ -145,7 +147,7 @@ pub(crate) const LANGUAGES: &[Language] = &[
         aliases: &[],
         files: &["*.mjs", "*.cjs"],
         judge: Judge::Recursive(javascript::plain),
-        dialects: &[],
+        dialects: &[Judge::Recursive(javascript::plain)],
         ..JAVASCRIPT
     },
     Language {
@@ -228,7 +230,15 @@ pub(crate) const LANGUAGES: &[Language] = &[
         ..JSON
     },
     Language { files: &["*.jsonl", "*.ndjson"], judge: Judge::Bounded(json::lines), ..JSON },
-    Language { dialects: &["json", "jsonc"], ..JSON },
+    Language {
+        dialects: &[
+            Judge::Bounded(json::strict),
+            Judge::Bounded(json::single),
+            Judge::Bounded(json::ordinary),
+            Judge::Bounded(json::commented),
+        ],
+        ..JSON
+    },
     Language {
         name: "TOML",
         files: &["*.toml", "Pipfile"],

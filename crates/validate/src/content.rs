@@ -15,6 +15,7 @@ pub(crate) fn check(
     change: &Change,
     moves: &Moves<'_>,
     allow_broken_syntax: bool,
+    is_command: bool,
 ) -> Option<Finding> {
     let is_file = |entry: &&Entry| entry.kind == EntryKind::File;
     let after = change.after.as_ref().filter(is_file)?;
@@ -24,7 +25,7 @@ pub(crate) fn check(
     let texts = before.zip(after.text.as_deref());
     texts
         .and_then(|(before, after)| elision(change, before, after))
-        .or_else(|| syntax(change, texts, allow_broken_syntax))
+        .or_else(|| syntax(change, texts, allow_broken_syntax, is_command))
 }
 
 /// A file that is written back as it was shown has the mark where it had a secret.
@@ -46,7 +47,12 @@ pub(crate) fn lost_secret(change: &Change, secrets: &Secrets) -> Option<Finding>
 /// Folders whose files are often broken on purpose.
 const FIXTURES: [&str; 5] = ["fixtures", "__fixtures__", "testdata", "test-data", "test_data"];
 
-fn syntax(change: &Change, texts: Option<(&str, &str)>, allow_broken: bool) -> Option<Finding> {
+fn syntax(
+    change: &Change,
+    texts: Option<(&str, &str)>,
+    allow_broken: bool,
+    is_command: bool,
+) -> Option<Finding> {
     let path = change.path.as_path();
     let by_first_line = || Language::of_script(texts?.1).filter(|_| path.extension().is_none());
     let language = Language::of(path).or_else(by_first_line)?;
@@ -54,10 +60,17 @@ fn syntax(change: &Change, texts: Option<(&str, &str)>, allow_broken: bool) -> O
     let edit = texts.and_then(|(before, after)| language.judge_edit(before, after).ok());
     let is_new_fixture = change.before.is_none()
         && path.iter().any(|part| FIXTURES.iter().any(|name| part == *name));
+    let is_truncated = is_command
+        && texts.is_some_and(|(_, after)| {
+            after.trim().is_empty() && matches!(language.check(after), Ok(None))
+        });
     let (verdict, error, advice) = match edit {
         Some(Edit::Breaks(error)) if allow_broken => (Verdict::Warn, error, "It has to be mended."),
         Some(Edit::Breaks(error)) if change.git.had_new => {
             (Verdict::Warn, error, "Git already had it like this.")
+        }
+        Some(Edit::Breaks(error)) if is_truncated => {
+            (Verdict::Warn, error, "The command left it empty.")
         }
         Some(Edit::Breaks(error)) if is_new_fixture => {
             (Verdict::Warn, error, "Mend it, unless this fixture is meant to be broken.")

@@ -11,7 +11,7 @@ use crate::SyntaxError;
 pub(crate) fn plain(source: &str) -> Option<SyntaxError> {
     let as_module = oxc(source, SourceType::mjs().with_jsx(true))?;
     let as_script = oxc(source, SourceType::cjs().with_jsx(true))?;
-    (!is_flow(source)).then(|| as_module.or_later(as_script))
+    Some(as_module.or_later(as_script))
 }
 
 /// Babel takes Flow's types without a pragma too. Most of those read as TypeScript.
@@ -22,15 +22,51 @@ pub(crate) fn annotated(source: &str) -> Option<SyntaxError> {
     (tsx(source).is_some() || is_early()).then_some(error)
 }
 
-/// oxc cannot read Flow's types. A file shows that it has them by a pragma, or by importing one.
-fn is_flow(source: &str) -> bool {
-    source.lines().map(str::trim_start).any(|line| {
-        let has_pragma = line.contains("@flow") || line.contains("@noflow");
-        has_pragma && line.starts_with(['/', '*', '@'])
-            || ["import type ", "import typeof ", "export type "]
-                .iter()
-                .any(|start| line.starts_with(start))
-    })
+/// oxc cannot read Flow's types. A file shows that it has them by a pragma in a comment above its
+/// code, or by importing or exporting one.
+pub(crate) fn is_flow(source: &str) -> bool {
+    let (mut rest, mut is_head) = (source.trim_start_matches('\u{feff}').trim_start(), true);
+    let mut starts_line = true;
+    while let Some(first) = rest.chars().next() {
+        let until = |skip: usize, end: &str| {
+            rest[skip..].find(end).map_or(rest.len(), |at| skip + at + end.len())
+        };
+        let length = match first {
+            '/' if rest.starts_with("/*") => until(2, "*/"),
+            '/' | '#' if rest.starts_with("//") || rest.starts_with("#!") => until(2, "\n"),
+            '`' | '"' | '\'' => quoted(rest, first),
+            _ if starts_line && is_about_a_type(rest) => return true,
+            _ => first.len_utf8(),
+        };
+        let (piece, after) = rest.split_at(length);
+        let mut words = piece.split(|c: char| c.is_whitespace() || "/*".contains(c));
+        if is_head && first == '/' && words.any(|word| matches!(word, "@flow" | "@noflow")) {
+            return true;
+        }
+        // A directive, such as 'use strict', may come first.
+        is_head &= length > first.len_utf8() || first.is_whitespace() || first == ';';
+        starts_line = piece.ends_with('\n') || starts_line && first.is_whitespace();
+        rest = after;
+    }
+    false
+}
+
+/// `import type from './a'` imports a value of that name.
+fn is_about_a_type(code: &str) -> bool {
+    let starts = ["import type ", "import typeof ", "export type "];
+    let rest = starts.iter().find_map(|start| code.strip_prefix(start));
+    rest.is_some_and(|rest| !rest.starts_with("from ") && !rest.starts_with(','))
+}
+
+/// The length of the string that `code` starts with. Only a template goes on past its line.
+fn quoted(code: &str, quote: char) -> usize {
+    let mut is_escaped = false;
+    let end = code.char_indices().skip(1).find(|&(_, c)| {
+        let ends = !is_escaped && (c == quote || c == '\n' && quote != '`');
+        is_escaped = !is_escaped && c == '\\';
+        ends
+    });
+    end.map_or(code.len(), |(at, _)| at + 1)
 }
 
 pub(crate) fn typescript(source: &str) -> Option<SyntaxError> {

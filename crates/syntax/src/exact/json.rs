@@ -11,6 +11,11 @@ pub(crate) fn strict(source: &str) -> Option<SyntaxError> {
     fault(source).map(|(offset, message)| SyntaxError::at(source, offset, message))
 }
 
+/// One value, which may hold `NaN` and `Infinity`.
+pub(crate) fn single(source: &str) -> Option<SyntaxError> {
+    fault(&finite(source)).map(|(offset, message)| SyntaxError::at(source, offset, message))
+}
+
 /// What programs write to a `.json` file: also nothing, `NaN` and `Infinity`, or JSON Lines.
 pub(crate) fn ordinary(source: &str) -> Option<SyntaxError> {
     let (offset, message) = fault(&finite(source))?;

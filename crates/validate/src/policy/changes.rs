@@ -48,6 +48,7 @@ impl Policy {
                     change,
                     &moves,
                     origin.allow_broken_syntax || change.git.is_unmerged,
+                    origin.command.is_some(),
                 ));
                 findings.extend(content::lost_secret(change, &origin.secrets));
             }
@@ -142,8 +143,8 @@ impl Policy {
         };
         let check = |change: &'c Change| {
             let has_text = change.after.as_ref().is_some_and(|after| after.text.is_some());
-            let by_content =
-                content::check(change, moves, origin.allow_broken_syntax).filter(|_| has_text);
+            let by_content = content::check(change, moves, origin.allow_broken_syntax, true)
+                .filter(|_| has_text);
             let by_path = self.paths.check(&change.path, change.class, false);
             by_path.into_iter().chain(by_content).chain(self.check_additions(change, moves))
         };
