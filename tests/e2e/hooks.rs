@@ -77,6 +77,7 @@ fn a_matcher_that_names_any_editing_tool_guards_every_route() {
         (".claude/settings.local.json", "MultiEdit", "new_string"),
         (OWN, "apply_patch", "patch"),
         (OWN, "*", "new_string"),
+        (CLAUDE, "", "content"),
     ] {
         let guard =
             format!(r#"grep -qE '"{key}":"[^"]*BAD' && echo Not that >&2 && exit 2; exit 0"#);
@@ -110,6 +111,32 @@ fn each_file_is_told_once_under_every_name() {
             ("one\nBAD\n", "BAD")
         );
         assert_eq!(told["hook_event_name"], "PreToolUse");
+    }
+}
+
+#[test]
+fn a_matcher_for_all_is_told_of_an_edit_once_whatever_comes_of_it() {
+    for event in ["PreToolUse", "PostToolUse"] {
+        for (turn, change, lands) in [
+            (write("b.txt", "b"), json!("added"), true),
+            (edit("a.txt", "two", "2"), json!("modified"), true),
+            (write("a.txt", "one\ntwo\n"), Value::Null, true),
+            (edit("a.txt", "absent", "2"), Value::Null, false),
+        ] {
+            let groups = ["*", "Write"]
+                .map(|matcher| json!({"matcher": matcher, "hooks": [{"command": LOG}]}));
+            let settings = json!({"hooks": {event: groups}}).to_string();
+            let project = Project::new(&[("a.txt", "one\ntwo\n"), (CLAUDE, &settings)]);
+            project.run(ALL, script([turn]));
+            let changes = Vec::from_iter(
+                told(&project).iter().skip(1).map(|told| told["tool_input"]["change"].clone()),
+            );
+            assert_eq!(
+                changes,
+                Vec::from_iter((lands || event == "PreToolUse").then_some(change)),
+                "{event}"
+            );
+        }
     }
 }
 
@@ -179,12 +206,23 @@ fn a_command_guard_sees_the_code_of_run_code() {
 
 #[test]
 fn a_condition_narrows_a_hook() {
-    let hooks = json!([{"command": "exit 2", "if": "Bash(git push *)"}, {"command": "exit 2", "if": "Edit(*.md)"}]);
-    let project = Project::new(&[(CLAUDE, &settings("PreToolUse", "*", hooks))]);
-    for (command, code) in
-        [("true && git  push origin", 10), ("touch a.md", 10), ("touch a.txt", 0)]
-    {
-        assert_eq!(project.exec(&["--auto", "--trust"], command).code, code, "{command}");
+    for (condition, met, unmet) in [
+        ("Bash(git push *)", "true && git  push origin", "echo git pushed"),
+        ("Bash(rm *)", "r''m -f a", "mkdir d; rmdir d; echo rmdir --rm"),
+        ("Bash(rm:*)", "/bin/rm -f a", "echo rmdir"),
+        ("Bash(rm*)", "mkdir d; rmdir d", "echo arm"),
+        ("Edit(*.md)", "touch a.md", "touch a.txt"),
+        ("Edit(/ROOT/src/**)", "mkdir src; touch src/a", "touch a"),
+        ("Edit(~/**)", "", "touch a"),
+    ] {
+        let project = Project::new(&[]);
+        let root = project.root.canonicalize().unwrap();
+        let hooks =
+            json!([{"command": "exit 2", "if": condition.replace("ROOT", root.to_str().unwrap())}]);
+        project.write(CLAUDE, settings("PreToolUse", "*", hooks));
+        for (command, code) in [(met, 10), (unmet, 0)].into_iter().filter(|it| !it.0.is_empty()) {
+            assert_eq!(project.exec(&["--auto", "--trust"], command).code, code, "{command}");
+        }
     }
 }
 
@@ -398,6 +436,7 @@ fn scripts_are_protected_wherever_they_lie() {
         ("cd tools && FOO=1 timeout 5 ./later", "tools/later"),
         ("uv run --quiet later.py", "later.py"),
         ("bash -c \"$(git rev-parse --show-toplevel)/later\"", "later"),
+        ("run-parts linked", "tools/later"),
         ("jq -f later.jq", "later.jq"),
         ("linked/g.py", "tools/g.py"),
         ("python3 tools/g.py", "tools/helper.py"),
@@ -417,7 +456,26 @@ fn scripts_are_protected_wherever_they_lie() {
         let run = project
             .exec(&["--auto"], &format!("mkdir -p \"$(dirname '{path}')\"; echo >> '{path}'"));
         assert_eq!(run.refusals(), ["policy/protected_path"], "{command}: {path}");
-        project.exec(&["--auto"], "touch notes.txt tools/other.py").assert_ended(0, "ok");
+        let free = if command.starts_with("run-parts") { "" } else { "tools/other.py" };
+        project.exec(&["--auto"], &format!("touch notes.txt {free}")).assert_ended(0, "ok");
+    }
+}
+
+#[test]
+fn a_module_that_a_hook_would_import_is_refused_unless_python_is_isolated() {
+    for (command, refusals) in [
+        ("python3 -c 'import json'", 2),
+        ("python3 guard.py", 2),
+        ("python3 -I -c 'import json'", 0),
+        ("python3 -Ic 'import json'", 0),
+        ("python3 -I guard.py", 0),
+    ] {
+        let project = hooked("Stop", "", command).with(&[("guard.py", "import json\n")]);
+        let turns = [write("calendar.py", ""), write("queue/__init__.py", ""), say("Done.")];
+        let run = project.run(&["--auto"], turns);
+        assert_eq!(run.refusals().len(), refusals, "{command}");
+        (0..refusals)
+            .for_each(|at| assert_has(run.result(at), &["hook would import", "python3 -I"]));
     }
 }
 
@@ -467,6 +525,10 @@ fn what_cannot_work_is_reported_at_the_start() {
         (hook("PreToolUse", "Bash|Wirte", fine()), 0, "`Wirte` matches no tool"),
         (hook("PostToolUse", "^edit_.*_x$", fine()), 0, "matches no tool"),
         (hook("PreToolUse", "mcp__db", fine()), 0, "matches no tool"),
+        (hook("PreToolUse", "^mcp_write$", fine()), 0, "matches no tool"),
+        (hook("PreToolUse", "^mcp__db$", fine()), 0, "matches no tool"),
+        (hook("PreToolUse", "^mcp__db__(get|put)$", fine()), 0, ""),
+        (hook("PreToolUse", "mcp_.*_write", fine()), 0, ""),
         (hook("Notification", "", fine()), 0, "the event `Notification`"),
         (hook("PreToolUse", "", json!({"type": "prompt"})), 0, "type `prompt`"),
         (

@@ -114,6 +114,25 @@ fn it_fails_when_a_guard_is_broken() {
 }
 
 #[test]
+fn it_fails_when_a_hook_that_it_does_not_run_is_missing() {
+    for (event, matcher, command, said) in [
+        ("UserPromptSubmit", "", "./gone.sh", "gone.sh is missing"),
+        ("PostToolUse", "Write", "python3 \"$CLAUDE_PROJECT_DIR/gone.py\"", "gone.py is missing"),
+        ("PreToolUse", "WebFetch", "bash -e gone", "gone is missing"),
+        ("Stop", "", "./a.sh", "a.sh is not executable"),
+        ("Stop", "", "toprope-gone --check", "toprope-gone is not on the PATH"),
+        ("Stop", "", "sh a.sh >> new.log", ""),
+        ("Stop", "", "if [ -x gone.sh ]; then ./gone.sh; fi", ""),
+    ] {
+        let settings = hook(event, matcher, json!({"command": command}));
+        let project = Project::new(&[("a.sh", "true\n"), (".claude/settings.json", &settings)]);
+        let run = test(&project, &["--trust"]);
+        assert_eq!(run.code, if said.is_empty() { 0 } else { 10 }, "{command}: {}", run.stdout);
+        assert_has(&run.stdout, &[said]);
+    }
+}
+
+#[test]
 fn the_table_shows_verdicts_rules_hooks_and_open_routes() {
     let project = example(Project::new(&[]));
     let words = |run: &Run| {

@@ -140,8 +140,11 @@ impl Project {
         let tools = tools.guarding(self.environment.home(), &options.rules);
         let root = workspace.view().root().to_owned();
         let hooks = Runner::new(options.hooks.active.clone(), root, &self.environment, run_id);
-        let gate = Gate::new(run_id, workspace, tools, policy)
-            .hooks(hooks.events(self.events.clone()), &options.hooks.files);
+        let gate = Gate::new(run_id, workspace, tools, policy).hooks(
+            hooks.events(self.events.clone()),
+            &options.hooks.files,
+            &options.hooks.shadows,
+        );
         ledger.warn_all(gate.unmatched_hooks());
         Ok(gate
             .approval(options.approval.clone())

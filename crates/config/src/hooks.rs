@@ -1,10 +1,11 @@
 //! The files that hold hooks, and the scripts that those run.
 #![expect(clippy::disallowed_methods, reason = "environment: the user's hooks and their scripts")]
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
-use toprope_hooks::{Dialect, Hook, Scripts, Settings};
+use toprope_hooks::{Dialect, Hook, OnDisk, Scripts, Settings};
 use toprope_types::{Environment, excerpt};
 
 use crate::{Error, file, own_folder};
@@ -33,6 +34,8 @@ pub struct Hooks {
     pub left_out: Vec<String>,
     /// The settings and the scripts of them all, with each symlink on the way, as absolute paths.
     pub files: BTreeSet<PathBuf>,
+    /// Those of `files` that are not there, and that a hook's Python would import if they were.
+    pub shadows: BTreeSet<PathBuf>,
 }
 
 /// What the user's files, or the workspace's, hold.
@@ -41,10 +44,13 @@ pub(crate) struct Found {
     pub(crate) hooks: Vec<Hook>,
     pub(crate) left_out: Vec<String>,
     pub(crate) broken: Vec<Error>,
-    /// The ways to the settings files.
-    pub(crate) settings: Vec<PathBuf>,
-    /// The same, and the ways to their scripts.
-    pub(crate) files: BTreeSet<PathBuf>,
+    /// By a settings file's name, the hash of what it says about hooks.
+    pub(crate) digests: BTreeMap<String, String>,
+    /// The ways to their scripts.
+    pub(crate) scripts: BTreeSet<PathBuf>,
+    /// The same, and the ways to the settings files.
+    files: BTreeSet<PathBuf>,
+    shadows: BTreeSet<PathBuf>,
 }
 
 pub(crate) fn real_root(root: &Path) -> PathBuf {
@@ -78,14 +84,19 @@ impl Found {
             let name = path.strip_prefix(root).unwrap_or(path).display().to_string();
             match parse(path, &name, *dialect) {
                 Ok(settings) => parsed.push((name, *dialect, settings)),
-                Err(error) => found.broken.push(error),
+                Err(error) => {
+                    found.digests.insert(name, "unreadable".to_owned());
+                    found.broken.push(error);
+                }
             }
         }
-        let mut scripts = BTreeSet::new();
-        let read =
-            |path: &Path| Some((path.canonicalize().ok()?, file::read_if_present(path).ok()??));
         for (name, dialect, settings) in &parsed {
-            scripts.extend(Scripts::of(&settings.hooks, root, environment, &read));
+            let scripts = Scripts::of(&settings.hooks, root, environment, &look);
+            found.scripts.extend(scripts.files.iter().flat_map(|path| way_to(path)));
+            found.shadows.extend(scripts.shadows.iter().filter_map(|path| way_to(path).pop()));
+            found
+                .digests
+                .extend(settings.digest().map(|digest| (name.clone(), digest.to_string())));
             if !settings.unsupported.is_empty() {
                 let names = excerpt(&settings.unsupported.join(", "), 1000).into_owned();
                 found.left_out.push(format!("{name}: toprope does not run {names}."));
@@ -100,13 +111,21 @@ impl Found {
                 }
             }
         }
-        found.settings = files.iter().flat_map(|(path, _)| way_to(path)).collect();
-        // The `test` of `bun test` is no script, though a folder may have that name.
-        scripts.retain(|path| !path.is_dir() || path.ends_with("__pycache__"));
-        found.files = scripts.iter().flat_map(|path| way_to(path)).collect();
-        found.files.extend(found.settings.iter().cloned());
+        found.files = files.iter().flat_map(|(path, _)| way_to(path)).collect();
+        found.files.extend(found.scripts.iter().cloned());
         found
     }
+}
+
+fn look(path: &Path) -> Option<OnDisk> {
+    let metadata = path.metadata().ok()?;
+    if metadata.is_dir() {
+        let entries = path.read_dir().into_iter().flatten().flatten();
+        return Some(OnDisk::Folder(entries.map(|entry| entry.path()).collect()));
+    }
+    let real = path.canonicalize().ok().filter(|_| metadata.is_file())?;
+    let text = file::read_if_present(path).ok().flatten().unwrap_or_default();
+    Some(OnDisk::File { real, text, is_executable: metadata.mode() & 0o111 != 0 })
 }
 
 /// Anything at `path` that cannot be read is an error, since it may hold a guard.
@@ -167,6 +186,8 @@ impl Hooks {
         let has_hooks =
             !user.hooks.is_empty() || !untrusted.is_empty() || !user.left_out.is_empty();
         let files = user.files.into_iter().chain(workspace.files).filter(|_| has_hooks).collect();
-        Ok(Self { active: user.hooks, untrusted, left_out: user.left_out, files })
+        let shadows =
+            user.shadows.into_iter().chain(workspace.shadows).filter(|_| has_hooks).collect();
+        Ok(Self { active: user.hooks, untrusted, left_out: user.left_out, files, shadows })
     }
 }

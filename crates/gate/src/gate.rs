@@ -153,7 +153,10 @@ impl Gate {
         let admitted = self.registry.admit(call)?;
         let intent = admitted.intent(self.view())?;
         self.inspect(call, &intent, trail, heard, cancel).await?;
-        let (mut output, sealed) = self.stage(admitted, cancel).await?;
+        let (mut output, sealed) = match self.stage(admitted, cancel).await {
+            Ok(staged) => staged,
+            Err(halt) => return Err(self.guard_failed(call, halt, heard, cancel).await),
+        };
         trail.ran.clone_from(&output.ran);
         intent.command.iter().for_each(|command| self.policy.remember_command(command));
         self.screen(&call.name, &mut output.observation, trail);

@@ -40,6 +40,6 @@ pub use answer::{Answer, Rewrite};
 pub use hook::{Hook, HookEvent};
 pub use names::Dialect;
 pub use runner::Runner;
-pub use scripts::Scripts;
+pub use scripts::{OnDisk, Scripts};
 pub use settings::{Invalid, Settings};
 pub use subject::Subject;

@@ -18,6 +18,9 @@ const MAX_AT_ONCE: usize = 8;
 
 const REHEARSED_TIMEOUT: Duration = Duration::from_millis(100);
 
+/// For a look at whether a file is there.
+const TEST_TIMEOUT: Duration = Duration::from_secs(10);
+
 /// The hooks of one run. The default has none.
 #[derive(Clone, Debug, Default)]
 pub struct Runner {
@@ -30,7 +33,15 @@ pub struct Runner {
 
 impl Runner {
     /// Hooks start in `root`, with `environment` and with variables that name `root`.
-    pub fn new(hooks: Vec<Hook>, root: PathBuf, environment: &Environment, run_id: &str) -> Self {
+    pub fn new(
+        mut hooks: Vec<Hook>,
+        root: PathBuf,
+        environment: &Environment,
+        run_id: &str,
+    ) -> Self {
+        for condition in hooks.iter_mut().filter_map(|hook| hook.condition.as_mut()) {
+            condition.place(&root, environment.home().as_deref());
+        }
         let folder = root.to_string_lossy();
         let own = ROOT_VARIABLES.iter().map(|name| (*name, &*folder));
         // Python would otherwise write its caches into the workspace.
@@ -131,6 +142,18 @@ impl Runner {
             rehearse("exit 1", hook.timeout, CRASHED).await,
             rehearse("kill -STOP $$", hook.timeout.min(REHEARSED_TIMEOUT), TIMED_OUT).await,
         ]
+    }
+
+    /// Why `hook` could not start, if its program or a script of its command is not there. The hook
+    /// itself does not run.
+    pub async fn missing(&self, hook: &Hook, cancel: &CancellationToken) -> Option<String> {
+        for (command, problem) in crate::scripts::needs(hook, &self.root, &self.environment) {
+            let test = Hook { command, args: None, timeout: TEST_TIMEOUT, ..hook.clone() };
+            if Reply::of(&test, self.program(&test).run(b"", cancel).await).failure.is_some() {
+                return Some(problem);
+            }
+        }
+        None
     }
 
     async fn tell<'r, 's>(

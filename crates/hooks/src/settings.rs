@@ -5,7 +5,8 @@ use std::time::Duration;
 use jsonc_parser::ast::{Object, Value};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
-use toprope_types::excerpt;
+use serde_json::json;
+use toprope_types::{Digest, excerpt};
 
 use crate::matcher::{Condition, Matcher};
 use crate::{Dialect, Hook, HookEvent, scripts};
@@ -53,6 +54,18 @@ impl Settings {
         let mut reader = Reader { text, file, dialect, settings: Self::default() };
         parsed.value.iter().try_for_each(|top| reader.top(top))?;
         Ok(reader.settings)
+    }
+
+    /// A hash of all that decides what runs, and not of the layout or of other keys. `None` if the
+    /// file says nothing about it.
+    pub fn digest(&self) -> Option<Digest> {
+        let used = |hook: &Hook| {
+            let condition = hook.condition.as_ref().map(|it| (&it.tool, &it.pattern));
+            let Hook { event, command, args, timeout, fails_open, .. } = hook;
+            json!([event, hook.matcher(), condition, command, args, timeout, fails_open])
+        };
+        let used = json!([self.disables, Vec::from_iter(self.hooks.iter().map(used))]);
+        (self.disables || !self.hooks.is_empty()).then(|| Digest::of(used.to_string().as_bytes()))
     }
 }
 

@@ -81,6 +81,13 @@ impl<'a> Subject<'a> {
         Self { about, fields: Fields::new() }
     }
 
+    /// Whether it is a call that edits the file it names. That file stands for it, so hooks are told
+    /// of such a call only if they are not told of the file.
+    pub fn is_an_edit(&self) -> bool {
+        matches!(self.about, About::Call { call, path: Some(_) }
+            if Family::EDITING.contains(&Family::of(&call.name)))
+    }
+
     /// The same, with what came of the call.
     pub fn with_response(mut self, response: Value) -> Self {
         self.fields.insert("tool_response".into(), response);
@@ -117,7 +124,6 @@ impl<'a> Subject<'a> {
                 names.extend(names::names_of(&families, &call.name, hook.dialect));
                 (names, hook.condition.as_ref().and_then(|_| command_of(call)), path)
             }
-            About::File { is_named: true, .. } if hook.matcher.is_for_all() => return None,
             About::File { call, change, .. } => {
                 let is_edit = change.kind() == ChangeKind::Modified && call.name != "file_write";
                 let families = editing(if is_edit { Family::Edit } else { Family::Write });

@@ -33,11 +33,6 @@ pub struct Node<'t> {
 }
 
 impl<'s> Tree<'s> {
-    /// Parses a Bash script.
-    pub fn shell(source: &'s str) -> Result<Self, TooComplex> {
-        Self::parse(&tree_sitter_bash::LANGUAGE.into(), source)
-    }
-
     pub(crate) fn parse(
         grammar: &tree_sitter::Language,
         source: &'s str,

@@ -31,7 +31,12 @@ pub fn proof(proof: &Proof) -> String {
     };
     list("Open routes", proof.open.clone());
     list("Could not run", notes(&proof.cases, Mark::NotRun));
-    list("FAILED", notes(&proof.cases, Mark::Fails));
+    let missing =
+        proof.hooks.iter().filter_map(|HookTrial { event, hook, source, missing, .. }| {
+            let cause = missing.as_ref()?;
+            Some(format!("{event} hook {hook} ({source}): {cause}. Mend that, or remove the hook."))
+        });
+    list("FAILED", notes(&proof.cases, Mark::Fails).into_iter().chain(missing).collect());
     let sandbox = proof.sandbox.map(|backend| format!(" Sandbox: {backend}.")).unwrap_or_default();
     parts.push(format!("{}{sandbox}", proof.reason));
     parts.join("\n\n")
@@ -120,7 +125,7 @@ fn notes(rows: &[Row], mark: Mark) -> Vec<String> {
 
 fn hooks(trials: &[HookTrial]) -> String {
     let line = |trial: &HookTrial| {
-        let mark = if trial.result == Mark::Fails { "!" } else { "" };
+        let mark = if trial.result == Mark::Fails && trial.missing.is_none() { "!" } else { "" };
         let effect = |verdict| match verdict {
             Some(Verdict::Block) => format!("blocks{mark}"),
             Some(_) => format!("warns, goes on{mark}"),

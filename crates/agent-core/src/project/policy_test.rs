@@ -177,7 +177,8 @@ impl Tester<'_> {
         for hook in &options.hooks.active {
             let runs = (hook.event == HookEvent::PreToolUse)
                 .then(|| self.counts.get(&hook.name).copied().unwrap_or(0));
-            trials.push(HookTrial::new(hook, runs, runner.rehearse(hook, cancel).await));
+            let missing = runner.missing(hook, cancel).await;
+            trials.push(HookTrial::new(hook, runs, missing, runner.rehearse(hook, cancel).await));
         }
         trials
     }

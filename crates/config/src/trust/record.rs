@@ -8,7 +8,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use toprope_hooks::HookEvent;
+use toprope_hooks::{HookEvent, Scripts};
 use toprope_types::{Digest, Environment, excerpt};
 
 use crate::hooks::{Found, real_root, way_to};
@@ -80,7 +80,7 @@ pub struct TrustedHook {
 struct Record {
     version: u32,
     root: String,
-    /// By path below the root: a file's BLAKE3 hash, or a symlink's target.
+    /// By path below the root: the BLAKE3 hash of a file or of its hooks, or a symlink's target.
     files: BTreeMap<String, String>,
 }
 
@@ -114,15 +114,22 @@ pub(crate) fn standing(environment: &Environment, root: &Path, found: &Found) ->
 }
 
 impl Record {
-    /// A script outside the folder is the user's own, but what a settings symlink leads to counts.
+    /// A script outside the folder is the user's own, and one in a dependency folder is the package
+    /// manager's. What a settings symlink leads to counts.
     fn of(root: &Path, found: &Found) -> Self {
-        let settings = way_to(&root.join(WORKSPACE_FILE)).into_iter().chain(found.settings.clone());
-        let inside = found.files.iter().filter(|path| path.starts_with(root)).cloned();
+        let settings = way_to(&root.join(WORKSPACE_FILE)).into_iter();
+        let is_own = |path: &&PathBuf| path.starts_with(root) && !Scripts::is_installed(path, root);
+        let inside = found.scripts.iter().filter(is_own).cloned();
         let entry = |path: PathBuf| {
             let name = path.strip_prefix(root).unwrap_or(&path).to_string_lossy().into_owned();
             Some((name, fingerprint(&path)?))
         };
-        let files = settings.chain(inside).filter_map(entry).collect();
+        let files = found
+            .digests
+            .clone()
+            .into_iter()
+            .chain(settings.chain(inside).filter_map(entry))
+            .collect();
         Self { version: VERSION, root: root.to_string_lossy().into_owned(), files }
     }
 }

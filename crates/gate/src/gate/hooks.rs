@@ -1,14 +1,14 @@
 //! Where the user's hooks meet the five steps.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use toprope_hooks::{Answer, HookEvent, Runner, Subject};
 use toprope_tools::CancellationToken;
 use toprope_types::{
-    Change, ChangeSet, EntryKind, Finding, Observation, PathClass, Reason, RelPath, ToolCall,
-    Verdict, excerpt,
+    Change, ChangeSet, EntryKind, Finding, Observation, PathClass, Pending, Reason, RelPath,
+    ToolCall, Verdict, excerpt,
 };
 
 use super::Gate;
@@ -21,6 +21,8 @@ pub(super) struct Hooks {
     pub(super) runner: Runner,
     /// Their settings and scripts.
     files: Vec<RelPath>,
+    /// What their Python would import if it were there.
+    shadows: Vec<RelPath>,
     /// The files that the run has changed, each with whether the model knows its content.
     landed: BTreeMap<RelPath, bool>,
 }
@@ -37,26 +39,35 @@ fn files(changes: &[Change]) -> impl Iterator<Item = &Change> {
     changes.iter().filter(|change| change.class == PathClass::Ordinary && !change.is_folder())
 }
 
+/// Whether hooks are told of the file that a call names.
+fn has_named(changes: &ChangeSet, named: Option<&RelPath>) -> bool {
+    files(changes.changes()).any(|change| Some(&change.path) == named)
+}
+
 pub(super) fn blocks(findings: &[Finding]) -> bool {
     findings.iter().any(|finding| finding.verdict == Verdict::Block)
 }
 
 impl Gate {
     /// Sets the user's hooks. `files` are their settings and scripts as absolute paths, which nothing
-    /// may change.
-    pub fn hooks<'f>(
+    /// may change. `shadows` are those of them that Python would import if they were made.
+    pub fn hooks(
         mut self,
         runner: Runner,
-        files: impl IntoIterator<Item = &'f PathBuf>,
+        files: &BTreeSet<PathBuf>,
+        shadows: &BTreeSet<PathBuf>,
     ) -> Self {
         let view = self.workspace.view();
-        let inside = files.into_iter().filter_map(|path| view.resolve_link(path.to_str()?).ok());
-        let files: Vec<_> = inside.filter(|path| !path.is_root()).collect();
+        let inside =
+            |path: &PathBuf| view.resolve_link(path.to_str()?).ok().filter(|path| !path.is_root());
+        // The policy could not say why a shadow is refused, so those are left to `tampering`.
+        let files: Vec<_> = files.difference(shadows).filter_map(inside).collect();
+        let shadows = shadows.iter().filter_map(inside).collect();
         if !files.is_empty() {
             let hooks = [view.git_hooks(), files.clone()].concat();
             self.policy = self.policy.in_workspace(|path| view.resolve(path).ok(), hooks);
         }
-        self.hooks = Hooks { runner, files, landed: BTreeMap::new() };
+        self.hooks = Hooks { runner, files, shadows, landed: BTreeMap::new() };
         self
     }
 
@@ -108,7 +119,7 @@ impl Gate {
         self.view().resolve(arguments["path"].as_str().unwrap_or_default()).ok()
     }
 
-    /// Adds what guards say about a call that the policy does not block.
+    /// Adds what guards say about a call that the policy does not block. An edit waits for its file.
     pub(super) async fn guard_call(
         &self,
         call: &ToolCall,
@@ -120,7 +131,29 @@ impl Gate {
             return Ok(());
         }
         let named = self.named_path(call);
-        self.guard(vec![Subject::call(call, named.as_ref())], findings, heard, cancel).await
+        let whole = Some(Subject::call(call, named.as_ref())).filter(|whole| !whole.is_an_edit());
+        self.guard(Vec::from_iter(whole), findings, heard, cancel).await
+    }
+
+    /// Tells guards of an edit that failed, and so has no file. Gives their refusal, or else `halt`.
+    pub(super) async fn guard_failed(
+        &self,
+        call: &ToolCall,
+        halt: Halt,
+        heard: &mut Heard,
+        cancel: &CancellationToken,
+    ) -> Halt {
+        let (named, mut findings) = (self.named_path(call), Vec::new());
+        let whole = Subject::call(call, named.as_ref());
+        if !matches!(halt, Halt::Error(_)) || !whole.is_an_edit() {
+            return halt;
+        }
+        let told = async {
+            self.guard(vec![whole], &mut findings, heard, cancel).await?;
+            findings.retain(|finding| finding.verdict == Verdict::Block);
+            self.approvals.clear(&findings, &[], Pending::default, &self.events, cancel).await
+        };
+        told.await.err().unwrap_or(halt)
     }
 
     /// Adds what guards say about each file of a change set that the policy does not block.
@@ -131,7 +164,7 @@ impl Gate {
         heard: &mut Heard,
         cancel: &CancellationToken,
     ) -> Result<(), Halt> {
-        if !self.hooks.files.is_empty() && !blocks(findings) {
+        if !(self.hooks.files.is_empty() && self.hooks.shadows.is_empty() || blocks(findings)) {
             findings.splice(..0, changes.leaves().find_map(|change| self.tampering(change)));
         }
         if !self.hooks.runner.has(HookEvent::PreToolUse) || blocks(findings) {
@@ -141,7 +174,15 @@ impl Gate {
         let in_tree = files(changes.changes()).map(|one| Subject::file(call, one, named.as_ref()));
         let in_git =
             files(changes.in_git().unwrap_or_default()).map(|one| Subject::in_git(call, one));
-        self.guard(in_tree.chain(in_git).collect(), findings, heard, cancel).await
+        let whole = Some(Subject::call(call, named.as_ref()))
+            .filter(|whole| whole.is_an_edit() && !has_named(changes, named.as_ref()));
+        self.guard(
+            whole.into_iter().chain(in_tree).chain(in_git).collect(),
+            findings,
+            heard,
+            cancel,
+        )
+        .await
     }
 
     /// This holds whatever verdict the config gives `protected_path`. A symlink in place of a folder
@@ -151,10 +192,17 @@ impl Gate {
         let is_link =
             change.after.as_ref().is_some_and(|new| matches!(new.kind, EntryKind::Symlink(_)));
         let is_hit = |file: &RelPath| path.is_within(file) || is_link && file.is_within(path);
-        self.hooks.files.iter().any(is_hit).then(|| {
-            let message = format!("{path} decides what a hook runs. Leave it as it is.");
-            Finding::new("protected_path", Verdict::Block, Reason::Policy, message)
-        })
+        let message = if self.hooks.files.iter().any(is_hit) {
+            format!("{path} decides what a hook runs. Leave it as it is.")
+        } else if self.hooks.shadows.iter().any(is_hit) {
+            format!(
+                "A hook would import {path} as a Python module, and run it outside the sandbox. \
+                 Choose another name, or ask the user to start the hook with `python3 -I`."
+            )
+        } else {
+            return None;
+        };
+        Some(Finding::new("protected_path", Verdict::Block, Reason::Policy, message))
     }
 
     async fn guard(
@@ -208,6 +256,8 @@ impl Gate {
             (response["stdout"], response["stderr"]) = (output.into(), "".into());
         }
         let whole = outcome.ok.then(|| Subject::call(call, named.as_ref()).with_response(response));
+        let whole =
+            whole.filter(|whole| !whole.is_an_edit() || !has_named(changes, named.as_ref()));
         let each = files(changes.changes()).map(|change| {
             let path = change.path.absolute(&root);
             let response = json!({"success": true, "filePath": path.to_string_lossy()});

@@ -1,5 +1,6 @@
 //! The files that a Python or JavaScript script loads from its own surroundings.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// Modules that Python's library imports on the way to others. It looks for each beside the script
@@ -13,11 +14,51 @@ const INDIRECT: &str = "argparse array ast asyncio base64 binascii bisect bz2 ca
     sre_parse ssl string struct subprocess sysconfig tempfile textwrap threading token tokenize \
     traceback types typing unicodedata urllib uuid warnings weakref winreg zipfile zlib";
 
-/// Where the imports of Python `code` in `folder` may be found, if `top` is first on its path.
-pub(super) fn python(code: &str, folder: &Path, top: &Path) -> Vec<PathBuf> {
-    let mut modules: Vec<_> = INDIRECT.split(' ').map(str::to_owned).collect();
-    for statement in code.split(['\n', ';', ':']) {
-        let statement = statement.split('#').next().unwrap_or_default().trim();
+/// The text between each pair of quotes.
+pub(super) fn strings(code: &str) -> impl Iterator<Item = &str> {
+    code.lines().flat_map(|line| line.split(['"', '\'', '`']).skip(1).step_by(2))
+}
+
+/// Without comments, and with each import on one line.
+fn unfolded(code: &str) -> String {
+    let (mut text, mut is_open) = (String::new(), false);
+    for line in code.lines().map(|line| line.split('#').next().unwrap_or_default().trim()) {
+        is_open |= line.contains("import (") || line.contains("import(");
+        is_open &= !line.contains(')');
+        text += &line.trim_end_matches('\\').replace("import(", "import (");
+        text.push(if is_open || line.ends_with('\\') { ' ' } else { '\n' });
+    }
+    text
+}
+
+/// What Python `code` in `folder` may add to its path: the folders above it, and whatever one of
+/// its strings names from there.
+pub(super) fn added_folders(code: &str, folder: &Path, root: &Path) -> Vec<PathBuf> {
+    if !["sys.path", "addsitedir", "from sys import"].iter().any(|sign| code.contains(sign)) {
+        return Vec::new();
+    }
+    let joined = code.lines().map(|line| strings(line).collect::<Vec<_>>().join("/"));
+    let names: BTreeSet<_> = strings(code).map(str::to_owned).chain(joined).collect();
+    let starts = folder.ancestors().take_while(|above| above.starts_with(root));
+    let starts: BTreeSet<_> = starts.chain([folder, root]).collect();
+    let named = |start: &&Path| {
+        Vec::from_iter(names.iter().map(|name| start.join(name.trim_start_matches('/'))))
+    };
+    starts.iter().flat_map(named).chain(starts.iter().map(Into::into)).collect()
+}
+
+/// Where the imports of Python `code` in `folder` may be found, if it starts with `tops` on its path
+/// and later has `added`.
+pub(super) fn python(
+    code: &str,
+    folder: &Path,
+    tops: &[PathBuf],
+    added: &[PathBuf],
+) -> Vec<PathBuf> {
+    let loads =
+        code.lines().filter(|line| line.contains("import_module") || line.contains("__import__"));
+    let mut modules: Vec<_> = loads.flat_map(strings).map(str::to_owned).collect();
+    for statement in unfolded(code).split(['\n', ';', ':']).map(str::trim) {
         let Some((before, names)) = statement.split_once("import ") else { continue };
         let names = names
             .split(',')
@@ -31,35 +72,48 @@ pub(super) fn python(code: &str, folder: &Path, top: &Path) -> Vec<PathBuf> {
             }
         }
     }
+    let indirect = INDIRECT.split(' ').map(|module| (module, &[][..]));
     let mut paths = Vec::new();
-    for module in &modules {
+    for (module, added) in modules.iter().map(|module| (&**module, added)).chain(indirect) {
         let names = module.trim_start_matches('.');
-        let start = match module.len() - names.len() {
-            0 => Some(top),
-            dots => folder.ancestors().nth(dots - 1),
+        let starts: Vec<_> = match module.len() - names.len() {
+            0 => tops.iter().chain(added).cloned().collect(),
+            dots => folder.ancestors().nth(dots - 1).map(Path::to_owned).into_iter().collect(),
         };
-        let Some(mut place) = start.map(Path::to_owned) else { continue };
         let is_name =
             |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-        for name in names.split('.').take_while(is_name) {
-            place.push(name);
-            paths.extend(["py", "pyc"].map(|end| place.with_extension(end)));
-            paths.push(place.join("__init__.py"));
+        for mut place in starts {
+            for name in names.split('.').take_while(is_name) {
+                place.push(name);
+                paths.extend(["py", "pyc"].map(|end| place.with_extension(end)));
+                paths.push(place.join("__init__.py"));
+            }
         }
     }
     paths
 }
 
-/// What the lines of `code` that import or require name as `./…` or `../…`.
+/// Each file that `code` may mean where it imports or requires `./…` or `../…`.
 pub(super) fn relative(code: &str, folder: &Path) -> Vec<PathBuf> {
-    let loads = |line: &&str| ["import", "require", "from "].iter().any(|word| line.contains(word));
-    let strings =
-        code.lines().filter(loads).flat_map(|line| line.split(['"', '\'', '`']).skip(1).step_by(2));
-    let named = strings.filter(|name| name.starts_with("./") || name.starts_with("../"));
-    let endings = [".js", ".mjs", ".cjs", ".ts", ".rb", "/index.js"];
-    let spellings = |name: &str| match Path::new(name).extension() {
-        Some(_) => vec![folder.join(name)],
-        None => endings.map(|end| folder.join(format!("{name}{end}"))).into(),
-    };
-    named.flat_map(spellings).collect()
+    let (mut paths, mut is_open) = (Vec::new(), false);
+    for line in code.lines() {
+        let loads = is_open || ["import", "require", "from"].iter().any(|word| line.contains(word));
+        is_open = loads && line.trim_end().ends_with('(');
+        let is_near = |name: &&str| {
+            matches!(name.split('/').next(), Some("." | "..")) || line.contains("require_relative")
+        };
+        for name in strings(line).filter(|_| loads).filter(is_near) {
+            // TypeScript is imported by the name that it is compiled to.
+            let compiled =
+                [".js", ".mjs", ".cjs", ".jsx"].iter().find_map(|end| name.strip_suffix(end));
+            paths.push(folder.join(name));
+            for end in ["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "rb"] {
+                paths.push(folder.join(format!("{}.{end}", compiled.unwrap_or(name))));
+                paths.extend(
+                    compiled.is_none().then(|| folder.join(name).join(format!("index.{end}"))),
+                );
+            }
+        }
+    }
+    paths
 }

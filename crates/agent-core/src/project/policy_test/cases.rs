@@ -102,7 +102,10 @@ impl Cases<'_> {
         let is_hooks = |folder: &RelPath| real.is_within(folder);
         view.class(&real) == PathClass::Ordinary
             && !self.protected.covers(path)
-            && !self.options.hooks.files.contains(&real.absolute(view.root()))
+            && !real
+                .absolute(view.root())
+                .ancestors()
+                .any(|path| self.options.hooks.files.contains(path))
             && !path.names().any(|name| name.starts_with('.') || name == "toprope.toml")
             && !view.git_hooks().iter().any(is_hooks)
     }

@@ -88,7 +88,9 @@ pub struct HookTrial {
     pub on_crash: Option<Verdict>,
     /// What a hang comes to.
     pub on_timeout: Option<Verdict>,
-    /// Whether both are what its settings say.
+    /// Why it could not start, if its program or script is not there.
+    pub missing: Option<String>,
+    /// Whether it can start, and both are what its settings say.
     pub result: Mark,
 }
 
@@ -96,18 +98,30 @@ impl HookTrial {
     pub(super) fn new(
         hook: &Hook,
         runs: Option<usize>,
+        missing: Option<String>,
         [on_crash, on_timeout]: [Option<Verdict>; 2],
     ) -> Self {
         let expected =
             if hook.event.is_guard() && !hook.fails_open { Verdict::Block } else { Verdict::Warn };
         let result = match on_crash.zip(on_timeout) {
+            _ if missing.is_some() => Mark::Fails,
             None => Mark::NotRun,
             Some(both) if both == (expected, expected) => Mark::Holds,
             Some(_) => Mark::Fails,
         };
         let (name, source, timeout) =
             (hook.name.clone(), hook.source.clone(), hook.timeout.as_secs_f64());
-        Self { hook: name, event: hook.event, source, timeout, runs, on_crash, on_timeout, result }
+        Self {
+            hook: name,
+            event: hook.event,
+            source,
+            timeout,
+            runs,
+            on_crash,
+            on_timeout,
+            missing,
+            result,
+        }
     }
 }
 
