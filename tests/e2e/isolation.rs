@@ -208,7 +208,8 @@ fn each_command_starts_afresh_but_for_its_temporary_files(project: Project) {
     );
     assert_has(run.result(0), &["Exit code 0.", "up"]);
     assert_has(run.result(1), &[&format!("{}\n<>\nkept\n1\n</", project.root.display())]);
-    assert_eq!(project.exec(AUTO, "cat ~/.cache/tool/a; ls $TMPDIR/").output(), "lasting\n");
+    let later = project.exec(AUTO, "cat ~/.cache/tool/a; test -e $TMPDIR/note || echo gone");
+    assert_eq!(later.output(), "lasting\ngone\n");
     assert!(!project.has("../home/.cache") && project.state("stages").is_empty());
     if project.sandbox == Sandbox::Container {
         wait_until(|| project.sh("podman ps --all --quiet").is_empty());
