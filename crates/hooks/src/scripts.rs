@@ -27,6 +27,7 @@ const DATA_ENDINGS: &str = "txt log md json jsonl yaml yml toml xml csv lock";
 
 /// What is at a path.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum OnDisk {
     /// A regular file.
     File {
