@@ -43,6 +43,7 @@ const ACTIONS: &[(&str, Action)] = &[
 /// What a case tries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Action {
     /// Creating or changing a file.
     Write,

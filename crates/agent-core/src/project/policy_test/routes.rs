@@ -106,6 +106,7 @@ pub(super) fn of<'t>(test: &'t PolicyTest, target: &Target) -> Vec<Route<'t>> {
             (vec![("apply_patch", json!({"patch": patch}))], ways)
         }
         Action::Write => (edits(given, content, target), rewrites(given, &path, content, target)),
+        _ => return Vec::new(),
     };
     let file_tools = file_tools.into_iter().map(|(tool, arguments)| (tool, tool, arguments));
     let route = |(name, tool, mut arguments): Way| {
