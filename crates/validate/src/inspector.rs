@@ -25,6 +25,8 @@ pub(crate) struct Inspector {
     cache: Arc<Mutex<Cache>>,
     written: VecDeque<Written>,
     written_bytes: usize,
+    /// A hash of all that has been remembered, on which what a command starts depends.
+    history: Digest,
 }
 
 #[derive(Debug, Default)]
@@ -43,7 +45,13 @@ struct Written {
 
 impl Inspector {
     pub(crate) fn new(place: Place) -> Self {
-        Self { place, cache: Arc::default(), written: VecDeque::new(), written_bytes: 0 }
+        Self {
+            place,
+            cache: Arc::default(),
+            written: VecDeque::new(),
+            written_bytes: 0,
+            history: Digest::of(&[]),
+        }
     }
 
     fn cached(
@@ -87,11 +95,13 @@ impl Inspector {
         let with = |text: fn(&Written) -> &String| {
             inspect_with_scripts(command, &self.place, &|path| self.file(path).map(text).cloned())
         };
-        let (old, mut now) = (with(|file| &file.found).findings, with(|file| &file.left));
-        let not_own = old.into_iter().filter(|finding| !plain.findings.contains(finding));
-        take_out(&mut now.findings, not_own);
-        now.findings.dedup();
-        Arc::new(now)
+        self.cached(&format!("scripts {}", self.history), command, || {
+            let (old, mut now) = (with(|file| &file.found).findings, with(|file| &file.left));
+            let not_own = old.into_iter().filter(|finding| !plain.findings.contains(finding));
+            take_out(&mut now.findings, not_own);
+            now.findings.dedup();
+            now
+        })
     }
 
     /// The findings in the source of the file at the absolute `path`; none unless it is code or SQL.
@@ -128,6 +138,8 @@ impl Inspector {
     pub(crate) fn remember(&mut self, path: PathBuf, before: &str, after: &str) {
         let earlier = self.file(&path).or(self.written.iter().rfind(|file| file.left == before));
         let found = earlier.map_or(before, |earlier| &earlier.found).to_owned();
+        let [old, new] = [&*found, after].map(|text| Digest::of(text.as_bytes()));
+        self.history = Digest::of(format!("{} {old} {new} {path:?}", self.history).as_bytes());
         self.written_bytes += ENTRY_BYTES + found.len() + after.len();
         self.written.push_back(Written { path, found, left: after.to_owned() });
         while self.written_bytes > WRITTEN_BYTES
@@ -158,5 +170,16 @@ mod tests {
         (0..CACHE_BYTES / ENTRY_BYTES + 1)
             .for_each(|count| _ = inspector.command(&format!("echo {count}")));
         assert!(!Arc::ptr_eq(&first, &inspector.command("git clean -fd")));
+    }
+
+    #[test]
+    fn a_script_is_inspected_once_until_it_changes() {
+        let mut inspector = Inspector::new(Place::new("/work", None));
+        inspector.remember("/work/a.py".into(), "", "eval(x)");
+        let first = inspector.command("python3 a.py");
+        assert_eq!(first.findings.len(), 1);
+        assert!(Arc::ptr_eq(&first, &inspector.command("python3 a.py")));
+        inspector.remember("/work/a.py".into(), "eval(x)", "print(x)");
+        assert!(inspector.command("python3 a.py").findings.is_empty());
     }
 }
