@@ -35,6 +35,7 @@ pub(crate) fn opening(
     gate: &mut Gate,
     ledger: &mut Ledger,
 ) -> Vec<Message> {
+    // Reads the hidden files, whose values are concealed from here on.
     gate.view().secrets();
     let mut instructions = INSTRUCTIONS.to_owned();
     if let Some(project) = project_instructions(gate, ledger) {
@@ -114,7 +115,8 @@ fn relevant_files(query: &str, budget: u64, gate: &mut Gate, ledger: &mut Ledger
         } else {
             format!("The file {}:", file.path)
         };
-        let mut shown = Observation::new(note).with_data(file.text.replace("\r\n", "\n"));
+        let mut shown =
+            Observation::new(gate.conceal(&note)).with_data(file.text.replace("\r\n", "\n"));
         ledger.alerted(gate.vet(&file.path.to_string(), &mut shown));
         parts.push(shown.to_string());
         if shown.data.is_empty() == file.text.is_empty() {
@@ -125,7 +127,7 @@ fn relevant_files(query: &str, budget: u64, gate: &mut Gate, ledger: &mut Ledger
     if !left_out.is_empty() {
         parts.push(
             Observation::new("These files may matter too, and are not shown:")
-                .with_data(left_out.join("\n"))
+                .with_data(gate.conceal(&left_out.join("\n")))
                 .to_string(),
         );
     }
