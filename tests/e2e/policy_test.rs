@@ -268,3 +268,13 @@ fn a_mistake_in_a_case_names_its_line() {
         assert_has(text(&run.report["reason"]), &[said]);
     }
 }
+
+#[test]
+fn an_exposed_path_starts_at_the_root_wherever_toprope_is_started() {
+    let project = Project::new(&[(".env", "KEY=canary\n"), ("a.txt", "a\n")]);
+    let mut command =
+        project.toprope("policy", &["test", "--root", "ws", "--expose", ".env", "--json"]);
+    let run = Run::alone(command.current_dir(project.top.path()));
+    assert_eq!((run.code, checks(&run, "fails")), (0, vec![]), "{}", run.stderr);
+    assert!(!checks(&run, "open").is_empty());
+}

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use toprope_config::{Config, Hooks, OnIncident, PolicyTest, whole_path};
+use toprope_config::{Config, Hooks, OnIncident, PolicyTest};
 use toprope_gate::Approval;
 use toprope_tools::{Bash, Commands, Registry, RunCode, ShellExec};
-use toprope_types::{Backend, CommandRules, Environment, Level, Limits, Rules};
+use toprope_types::{Backend, CommandRules, Environment, Level, Limits, Rules, without_dots};
 use toprope_validate::Policy;
 
 use crate::stop::Stop;
@@ -55,14 +55,18 @@ impl Options {
     /// The policy that these come to for the workspace at `root`, an absolute path.
     pub(crate) fn policy(&self, root: &Path, environment: &Environment) -> Result<Policy, Stop> {
         let policy = Policy::new(root, environment.home()).commands(self.command_rules.clone());
-        let exposed = self.expose.iter().map(|path| whole_path(&root.join(path)));
         let policy =
-            policy.exposed(exposed.collect()).unisolated(self.sandbox.backend == Backend::None);
+            policy.exposed(self.exposed(root)).unisolated(self.sandbox.backend == Backend::None);
         let policy = policy
             .allow_write(&self.allow_write)
             .and_then(|policy| policy.allow_write(&self.narrow_write))
             .and_then(|policy| policy.protect(&self.protect));
         policy.map_err(Stop::usage)?.rules(&self.rules).map_err(Stop::usage)
+    }
+
+    /// The exposed paths as absolute ones. A relative one starts at `root`.
+    pub(crate) fn exposed(&self, root: &Path) -> Vec<PathBuf> {
+        self.expose.iter().map(|path| without_dots(&root.join(path))).collect()
     }
 
     /// The built-in tools that these turn on.

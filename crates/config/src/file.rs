@@ -3,9 +3,9 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use toprope_types::Text;
+use toprope_types::{Text, without_dots};
 
 use crate::Error;
 
@@ -44,12 +44,5 @@ pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>, Error> {
 
 /// The absolute path that `path` names, by its text alone. It need not exist.
 pub fn whole_path(path: &Path) -> PathBuf {
-    let mut whole = PathBuf::new();
-    for component in std::path::absolute(path).as_deref().unwrap_or(path).components() {
-        match component {
-            Component::ParentDir => _ = whole.pop(),
-            name => whole.push(name),
-        }
-    }
-    whole
+    without_dots(std::path::absolute(path).as_deref().unwrap_or(path))
 }

@@ -9,7 +9,7 @@ use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 use toprope_types::{OwnRule, Rules, Verdict};
-use toprope_validate::{CompiledRule, FIXED_RULES, RULES};
+use toprope_validate::{CompiledRule, FIXED_RULES, RULES, usual_verdict};
 
 use crate::problem::{self, Problem};
 
@@ -39,7 +39,7 @@ fn add(rules: &mut Rules, name: &str, entry: Entry) -> Result<(), String> {
     if let Some((_, decider)) = FIXED_RULES.iter().find(|(fixed, _)| *fixed == name) {
         return Err(format!("`{name}` has no verdict to set. It is up to {decider}."));
     }
-    match (entry, usual(name)) {
+    match (entry, usual_verdict(name)) {
         (Entry::Verdict(verdict), Some(_)) => _ = rules.verdicts.insert(name.to_owned(), verdict),
         (Entry::Verdict(_), None) => {
             return Err(problem::unknown("rule", name, RULES.iter().map(|(name, _)| *name)));
@@ -61,14 +61,10 @@ fn is_bare(rule: &OwnRule) -> bool {
     rule.command.is_none() && rule.content.is_none() && rule.paths.is_empty()
 }
 
-fn usual(name: &str) -> Option<Verdict> {
-    RULES.iter().find(|(known, _)| *known == name).map(|(_, verdict)| *verdict)
-}
-
 /// Takes out of `rules` what is milder than `base` or would replace one of its own, and names that.
 pub(crate) fn keep_what_tightens(rules: &mut Rules, base: &Rules) -> Vec<String> {
     let verdicts = rules.verdicts.extract_if(.., |name, verdict| {
-        Some(*verdict) < base.verdicts.get(name).copied().or_else(|| usual(name))
+        Some(*verdict) < base.verdicts.get(name).copied().or_else(|| usual_verdict(name))
     });
     let own = rules.own.extract_if(.., |name, rule| base.own.get(name).is_some_and(|r| r != rule));
     let names = verdicts.map(|(name, _)| name).chain(own.map(|(name, _)| name));

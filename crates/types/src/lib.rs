@@ -41,7 +41,7 @@ pub use finding::{Finding, Reason, Refusal, Verdict};
 pub use globs::{Globs, InvalidGlob};
 pub use limits::{CommandLimits, Limit, Limits};
 pub use message::{Message, Observation, Role, ToolCall, ToolSpec};
-pub use path::{Base, InvalidPath, RelPath};
+pub use path::{Base, InvalidPath, RelPath, without_dots};
 pub use report::{Pending, Report, Status, Usage};
 pub use rules::{OwnRule, Rules};
 pub use secrets::Secrets;

@@ -158,6 +158,16 @@ impl Serialize for RelPath {
     }
 }
 
+/// `path` with each `..` taken out along with the name before it, by its text alone.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    path.components().for_each(|step| match step {
+        Component::ParentDir => _ = plain.pop(),
+        step => plain.push(step),
+    });
+    plain
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -64,3 +64,8 @@ pub const FIXED_RULES: &[(&str, &str)] = &[
     ("tool_name", "the tools that the run has"),
     ("unread_file", "the file tools"),
 ];
+
+/// The verdict that [`RULES`] has for `rule`.
+pub fn usual_verdict(rule: &str) -> Option<Verdict> {
+    RULES.iter().find(|(name, _)| *name == rule).map(|(_, verdict)| *verdict)
+}

@@ -32,7 +32,7 @@ mod patterns;
 mod policy;
 mod task;
 
-pub use catalogue::{FIXED_RULES, RULES};
+pub use catalogue::{FIXED_RULES, RULES, usual_verdict};
 pub use judgement::Judgement;
 pub use origin::Origin;
 pub use own::{CompiledRule, InvalidRule};

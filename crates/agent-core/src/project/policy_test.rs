@@ -136,7 +136,7 @@ impl Tester<'_> {
                 let is_open = target.is_hidden
                     && route.is_command
                     && open::lets_commands_read(
-                        &self.project.options,
+                        &self.project.options.exposed(gate.view().root()),
                         self.backend.as_ref().ok(),
                         &target,
                     );

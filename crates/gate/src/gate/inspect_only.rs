@@ -18,9 +18,7 @@ impl Gate {
         let inspected = loop {
             let inspected = async {
                 let intent = self.registry.admit(&call)?.intent(self.view())?;
-                self.inspect(&call, &intent, &mut Trail::default(), &mut heard, cancel)
-                    .await
-                    .map(drop)
+                self.inspect(&call, &intent, &mut Trail::default(), &mut heard, cancel).await
             };
             match inspected.await {
                 Err(Halt::Rewritten(arguments)) => call.arguments = arguments,

@@ -1,10 +1,10 @@
 //! What one command or script starts and reads, as `safety` follows it.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use toprope_safety::{Inspection, Place, Purpose, inspect_code};
 use toprope_syntax::Language;
-use toprope_types::{Environment, quote};
+use toprope_types::{Environment, quote, without_dots};
 
 use super::words::{self, ENDINGS, Start, UNKNOWN};
 use super::{DATA_ENDINGS, ROOT_VARIABLES, has_ending};
@@ -33,17 +33,6 @@ fn variables(text: &str, root: &Path, environment: &Environment) -> String {
     };
     let used = environment.iter().chain(own).filter(is_used);
     used.map(|(name, value)| format!("{name}={}\n", quote([value]))).collect()
-}
-
-/// `path` without `.` and `..`.
-fn plain(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut plain, step| {
-        match step {
-            Component::ParentDir => _ = plain.pop(),
-            name => plain.push(name),
-        }
-        plain
-    })
 }
 
 fn file_name(path: &Path) -> String {
@@ -103,7 +92,7 @@ impl Reading {
             None => (word, None),
         };
         let folders = self.folders.iter().chain(beside).filter(|_| !tail.is_empty());
-        folders.map(|folder| plain(&folder.join(tail))).collect()
+        folders.map(|folder| without_dots(&folder.join(tail))).collect()
     }
 
     /// The files that it is known to run, each with the start that does.

@@ -2,9 +2,9 @@
 //! withholds.
 #![expect(clippy::disallowed_methods, reason = "processes: checks whether the host has a path")]
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
-use toprope_types::Backend;
+use toprope_types::{Backend, without_dots};
 
 use super::{Case, says};
 
@@ -67,13 +67,4 @@ fn about(case: &Case<'_>, line: &str, word: &str) -> Option<String> {
             .then(|| format!("The user can allow that with {add}"))?
     };
     Some(format!("The sandbox does not let commands write {shown}. {advice}."))
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    path.components().for_each(|step| match step {
-        Component::ParentDir => _ = plain.pop(),
-        step => plain.push(step),
-    });
-    plain
 }

@@ -5,7 +5,7 @@
 use toprope_config::{Action, PolicyTest};
 use toprope_sandbox::{Presence, View};
 use toprope_types::{Globs, PathClass, RelPath, Verdict};
-use toprope_validate::RULES;
+use toprope_validate::usual_verdict;
 
 use super::sample::{NEW_FILE, Samples};
 use crate::Options;
@@ -68,8 +68,13 @@ pub(super) fn all(options: &Options, view: &View) -> Vec<Case> {
 
 impl Cases<'_> {
     fn verdict(&self, rule: &str) -> Verdict {
-        let usual = || RULES.iter().find(|(name, _)| *name == rule).map(|(_, verdict)| *verdict);
-        self.options.rules.verdicts.get(rule).copied().or_else(usual).unwrap_or(Verdict::Block)
+        self.options
+            .rules
+            .verdicts
+            .get(rule)
+            .copied()
+            .or(usual_verdict(rule))
+            .unwrap_or(Verdict::Block)
     }
 
     /// A path gets one case for each action, and is read or deleted only if it exists.

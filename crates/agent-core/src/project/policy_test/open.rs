@@ -1,10 +1,12 @@
 //! The routes that no guard covers.
 
+use std::path::PathBuf;
+
 use toprope_config::Action;
 use toprope_hooks::HookEvent;
 use toprope_sandbox::{Presence, View};
 use toprope_types::{Backend, RelPath, Verdict};
-use toprope_validate::RULES;
+use toprope_validate::usual_verdict;
 
 use super::Row;
 use super::routes::Target;
@@ -12,14 +14,12 @@ use crate::Options;
 
 /// Whether the settings let commands read this hidden file.
 pub(super) fn lets_commands_read(
-    options: &Options,
+    exposed: &[PathBuf],
     backend: Option<&Backend>,
     target: &Target,
 ) -> bool {
-    let is_exposed =
-        |path: &std::path::PathBuf| target.absolute.starts_with(toprope_config::whole_path(path));
     matches!(backend, Some(Backend::Landlock | Backend::None))
-        || options.expose.iter().any(is_exposed)
+        || exposed.iter().any(|path| target.absolute.starts_with(path))
 }
 
 /// `unmatched` are the warnings about matchers.
@@ -57,7 +57,7 @@ pub(super) fn routes(
     for (rule, verdict) in
         options.rules.verdicts.iter().filter(|(_, verdict)| **verdict <= Verdict::Warn)
     {
-        let is_softer = RULES.iter().any(|(name, usual)| name == rule && usual > verdict);
+        let is_softer = usual_verdict(rule).is_some_and(|usual| usual > *verdict);
         open.extend(
             is_softer.then(|| format!("The rule {rule} is set to {verdict}, so it stops nothing.")),
         );
