@@ -26,6 +26,7 @@ const MAX_ERROR_BYTES: usize = 16 << 10;
 
 pub(crate) struct Chat {
     name: String,
+    window: Option<u64>,
     url: Url,
     key: Option<String>,
     /// The fields that every request has.
@@ -41,6 +42,7 @@ impl Chat {
         model: &str,
         address: &Address,
         key: Option<&str>,
+        window: Option<u64>,
         choice: &Choice,
     ) -> Result<Self, ChoiceError> {
         let url = address.endpoint("chat/completions");
@@ -60,6 +62,7 @@ impl Chat {
         let set = fields.into_iter().filter(|(_, value)| !value.is_null());
         Ok(Self {
             name: format!("{provider}/{model}"),
+            window: choice.window.or(window),
             key: key.map(str::to_owned),
             fields: choice
                 .extra_body
@@ -108,6 +111,10 @@ impl Chat {
 impl Model for Chat {
     fn name(&self) -> &str {
         &self.name
+    }
+
+    fn window(&self) -> Option<u64> {
+        self.window
     }
 
     async fn complete(&self, request: Request<'_>, events: &Events) -> Result<Reply, Error> {

@@ -6,9 +6,9 @@ use serde_json::{Map, Value};
 use toprope_net::{Client, is_loopback};
 use toprope_types::Environment;
 
-use crate::Model;
 use crate::address::{Address, shown};
 use crate::chat::Chat;
+use crate::{Model, Window, window};
 
 struct Provider {
     name: &'static str,
@@ -84,6 +84,8 @@ pub struct Choice {
     pub temperature: Option<f64>,
     /// The most tokens in one reply; the server's own limit if `None`.
     pub max_output_tokens: Option<u64>,
+    /// The context window in tokens. If `None`: what the server lists, or what the name tells.
+    pub window: Option<u64>,
     /// More fields for each request, for settings that only some servers have. They replace none.
     pub extra_body: Map<String, Value>,
     /// How long the server may send nothing. A local model can read a prompt for many minutes.
@@ -97,6 +99,7 @@ impl Default for Choice {
             base_url: None,
             temperature: None,
             max_output_tokens: None,
+            window: None,
             extra_body: Map::new(),
             silence: Duration::from_secs(900),
         }
@@ -111,44 +114,88 @@ impl Choice {
 
     /// Settles the choice. A server is contacted only if it has to name its model.
     pub async fn connect(&self, environment: &Environment) -> Result<Box<dyn Model>, ChoiceError> {
-        let address = self.base_url.as_deref().map(parse_address).transpose()?;
-        let with_key =
-            HOSTED.iter().find(|provider| environment.get(provider.key_variable).is_some());
-        let chat = match (self.model.as_deref(), address, with_key) {
-            (Some(model), address, _) => self.by_name(model, address, environment)?,
-            (None, Some(address), _) => {
+        let target = match self.settle(environment)? {
+            Settled::Model(target) => target,
+            Settled::Server(address) => {
                 let key = environment.get(OPENAI.key_variable);
-                let name = first_model(&address, key).await.map_err(|cause| {
+                let (name, listed) = first_model(&address, key).await.map_err(|cause| {
                     let server = shown(address.url());
                     ChoiceError::Server(format!(
                         "{server} lists no model ({cause}). Start it, or pass --model."
                     ))
                 })?;
-                self.hosted(&OPENAI, &name, Some(address), environment)?
+                let target = Target::hosted(&OPENAI, &name, Some(address), environment)?;
+                Target { window: listed.or(target.window), ..target }
             }
-            (None, None, Some(provider)) => {
-                self.hosted(provider, provider.default_model, None, environment)?
-            }
-            (None, None, None) => self.running_locally(environment).await?,
+            Settled::Nothing => running_locally(environment).await?,
         };
-        Ok(Box::new(chat))
+        let key = target.key(environment)?;
+        let Target { provider, name, address, window, .. } = target;
+        Ok(Box::new(Chat::new(provider, &name, &address, key, window, self)?))
     }
 
-    fn by_name(
-        &self,
+    /// The window as far as it can be told with no network and no key. A setting that
+    /// [`connect`](Self::connect) would refuse gives [`Window::Unknown`].
+    pub fn known_window(&self, environment: &Environment) -> Window {
+        match (self.window, self.settle(environment)) {
+            (Some(tokens), _) | (_, Ok(Settled::Model(Target { window: Some(tokens), .. }))) => {
+                Window::Tokens(tokens)
+            }
+            (None, Ok(Settled::Nothing)) => Window::NoModel,
+            (None, _) => Window::Unknown,
+        }
+    }
+
+    fn settle(&self, environment: &Environment) -> Result<Settled, ChoiceError> {
+        let address = self.base_url.as_deref().map(parse_address).transpose()?;
+        let with_key =
+            HOSTED.iter().find(|provider| environment.get(provider.key_variable).is_some());
+        Ok(match (self.model.as_deref(), address, with_key) {
+            (Some(model), address, _) => {
+                Settled::Model(Target::named(model, address, environment)?)
+            }
+            (None, Some(address), _) => Settled::Server(address),
+            (None, None, Some(provider)) => {
+                Settled::Model(Target::hosted(provider, provider.default_model, None, environment)?)
+            }
+            (None, None, None) => Settled::Nothing,
+        })
+    }
+}
+
+/// How much the settings say, before any server is asked.
+enum Settled {
+    Model(Target),
+    Server(Address),
+    Nothing,
+}
+
+/// One model at one server.
+struct Target {
+    provider: &'static str,
+    name: String,
+    address: Address,
+    key_variable: Option<&'static str>,
+    window: Option<u64>,
+}
+
+impl Target {
+    fn named(
         model: &str,
         address: Option<Address>,
         environment: &Environment,
-    ) -> Result<Chat, ChoiceError> {
+    ) -> Result<Self, ChoiceError> {
         let (prefix, name) = model.trim().split_once('/').unwrap_or_default();
         match HOSTED.iter().find(|provider| provider.name == prefix) {
-            Some(provider) if !name.is_empty() => self.hosted(provider, name, address, environment),
+            Some(provider) if !name.is_empty() => {
+                Self::hosted(provider, name, address, environment)
+            }
             None if prefix == "ollama" && !name.is_empty() => {
                 let address = address.map_or_else(|| ollama_address(environment), Ok)?;
-                Chat::new(prefix, name, &address, None, self)
+                Ok(Self::local("ollama", name.into(), address, None))
             }
             None if address.is_some() && !model.trim().is_empty() => {
-                self.hosted(&OPENAI, model, address, environment)
+                Self::hosted(&OPENAI, model, address, environment)
             }
             _ => Err(ChoiceError::Invalid(format!(
                 "{model:?} is not PROVIDER/NAME with a known provider. Use openai/, anthropic/, \
@@ -158,18 +205,33 @@ impl Choice {
     }
 
     fn hosted(
-        &self,
         provider: &Provider,
         name: &str,
         address: Option<Address>,
         environment: &Environment,
-    ) -> Result<Chat, ChoiceError> {
+    ) -> Result<Self, ChoiceError> {
         let usual =
             || parse_address(environment.get(provider.url_variable).unwrap_or(provider.base_url));
-        let (address, variable) = (address.map_or_else(usual, Ok)?, provider.key_variable);
+        let address = address.map_or_else(usual, Ok)?;
+        Ok(Self {
+            provider: provider.name,
+            name: name.into(),
+            key_variable: Some(provider.key_variable),
+            window: window::by_name(name, address.url()),
+            address,
+        })
+    }
+
+    /// The server's settings decide a local model's window, whatever its name.
+    fn local(provider: &'static str, name: String, address: Address, window: Option<u64>) -> Self {
+        Self { provider, name, address, key_variable: None, window }
+    }
+
+    fn key<'e>(&self, environment: &'e Environment) -> Result<Option<&'e str>, ChoiceError> {
+        let Some(variable) = self.key_variable else { return Ok(None) };
         match environment.get(variable) {
-            None if !is_loopback(address.url()) => {
-                let server = shown(address.url());
+            None if !is_loopback(self.address.url()) => {
+                let server = shown(self.address.url());
                 Err(ChoiceError::Invalid(format!(
                     "{variable} is not set. Set it to your key for {server}."
                 )))
@@ -177,23 +239,22 @@ impl Choice {
             Some(key) if !key.chars().all(|c| c.is_ascii_graphic()) => Err(ChoiceError::Invalid(
                 format!("{variable} holds a character that no key has. Copy it again."),
             )),
-            key => Chat::new(provider.name, name, &address, key, self),
+            key => Ok(key),
         }
     }
+}
 
-    async fn running_locally(&self, environment: &Environment) -> Result<Chat, ChoiceError> {
-        let listed = environment.raw("TOPROPE_LOCAL_SERVERS");
-        let ollama = listed.is_none().then(|| ollama_address(environment));
-        let others =
-            listed.unwrap_or(LOCAL_SERVERS).split(',').filter(|one| !one.trim().is_empty());
-        for address in ollama.into_iter().chain(others.map(parse_address)) {
-            let address = address?;
-            if let Ok(name) = first_model(&address, None).await {
-                return Chat::new("local", &name, &address, None, self);
-            }
+async fn running_locally(environment: &Environment) -> Result<Target, ChoiceError> {
+    let listed = environment.raw("TOPROPE_LOCAL_SERVERS");
+    let ollama = listed.is_none().then(|| ollama_address(environment));
+    let others = listed.unwrap_or(LOCAL_SERVERS).split(',').filter(|one| !one.trim().is_empty());
+    for address in ollama.into_iter().chain(others.map(parse_address)) {
+        let address = address?;
+        if let Ok((name, window)) = first_model(&address, None).await {
+            return Ok(Target::local("local", name, address, window));
         }
-        Err(ChoiceError::NoModel)
     }
+    Err(ChoiceError::NoModel)
 }
 
 fn parse_address(given: &str) -> Result<Address, ChoiceError> {
@@ -209,8 +270,11 @@ fn ollama_address(environment: &Environment) -> Result<Address, ChoiceError> {
     Address::ollama(environment.get("OLLAMA_HOST").unwrap_or_default()).ok_or_else(invalid)
 }
 
-/// The first model that a server lists, other than one for embeddings.
-async fn first_model(address: &Address, key: Option<&str>) -> Result<String, String> {
+/// The first model that a server lists, other than one for embeddings, and its window if that is given.
+async fn first_model(
+    address: &Address,
+    key: Option<&str>,
+) -> Result<(String, Option<u64>), String> {
     let list = async {
         let bearer = key.map(|key| format!("Bearer {key}"));
         let headers = Vec::from_iter(bearer.as_deref().map(|bearer| ("authorization", bearer)));
@@ -223,10 +287,9 @@ async fn first_model(address: &Address, key: Option<&str>) -> Result<String, Str
         tokio::time::timeout(2 * PROBE_TIME, list).await.map_err(|error| error.to_string())?;
     let (status, body) = listed.map_err(|error| error.to_string())?;
     let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let mut names =
-        body["data"].as_array().into_iter().flatten().filter_map(|model| model["id"].as_str());
-    names
-        .find(|name| !name.contains("embed"))
-        .map(str::to_owned)
+    let entries = body["data"].as_array().into_iter().flatten();
+    entries
+        .filter_map(|entry| Some((entry["id"].as_str()?.to_owned(), window::listed(entry))))
+        .find(|(name, _)| !name.contains("embed"))
         .ok_or_else(|| format!("HTTP {status}"))
 }

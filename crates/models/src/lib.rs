@@ -22,9 +22,11 @@ mod error;
 mod model;
 mod retry;
 mod text_calls;
+mod window;
 
 pub use async_trait::async_trait;
 pub use choice::{Choice, ChoiceError};
 pub use error::Error;
 pub use model::{Model, Reply, Request};
 pub use retry::Backoff;
+pub use window::Window;

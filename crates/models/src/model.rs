@@ -11,6 +11,11 @@ pub trait Model: Send + Sync {
     /// Its name, as `PROVIDER/NAME`.
     fn name(&self) -> &str;
 
+    /// Its context window in tokens, if that is known.
+    fn window(&self) -> Option<u64> {
+        None
+    }
+
     /// Makes one request, reporting text to `events` as it arrives. [`crate::Backoff`] says whether
     /// to repeat one that failed. Dropping the future abandons the request.
     async fn complete(&self, request: Request<'_>, events: &Events) -> Result<Reply, Error>;
@@ -20,6 +25,10 @@ pub trait Model: Send + Sync {
 impl<M: Model + ?Sized> Model for Box<M> {
     fn name(&self) -> &str {
         (**self).name()
+    }
+
+    fn window(&self) -> Option<u64> {
+        (**self).window()
     }
 
     async fn complete(&self, request: Request<'_>, events: &Events) -> Result<Reply, Error> {
