@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use crate::exact::{self, Judge};
+use crate::outline::kinds::Kinds;
 use crate::table::LANGUAGES;
 use crate::{SyntaxError, TooComplex, Tree};
 
@@ -21,9 +22,8 @@ pub struct Language {
     pub(crate) dialects: &'static [Judge],
     /// Whether a text says that it is in a dialect which no parser here can read.
     pub(crate) is_foreign: fn(&str) -> bool,
-    /// Kinds of node that an outline shows, with spaces between. `kind:start` stands for those
-    /// whose text starts so.
-    pub(crate) outlined: &'static str,
+    /// What its outline shows. A format for data has none, and its keys are shown.
+    pub(crate) outlined: Option<&'static Kinds>,
 }
 
 impl Language {
@@ -88,9 +88,9 @@ impl Language {
         !matches!(self.judge, Judge::TreeSitter)
     }
 
-    /// Whether it is a format for data, which has no declarations to outline.
+    /// Whether it is a format for data, which has keys and no code.
     pub fn is_data(self) -> bool {
-        self.outlined.is_empty()
+        self.outlined.is_none()
     }
 
     /// tree-sitter's tree of the source, which may hold errors.

@@ -1,62 +1,90 @@
 //! A file's imports, types and signatures, without bodies.
 
-use crate::{Language, Node, TooComplex};
+mod bodies;
+mod damage;
+mod data;
+mod header;
+pub(crate) mod kinds;
+mod role;
 
-/// The most of one declaration that an outline shows, in characters.
-const MAX_HEADER: usize = 240;
+use self::header::{Header, MAX_HEADER, squeezed};
+use self::role::Roles;
+use crate::{Language, Node, TooComplex, Tree};
 
-/// A node holds code, and no declarations to show, if its kind has one of these words.
-const CODE: [&str; 6] = ["func", "method", "lambda", "constructor", "initializer", "parameter"];
+/// Deeper declarations are indented no further.
+const MAX_INDENT: usize = 8;
+
+/// Nothing deeper in the tree is looked at, since finding a node's parent takes a step a level.
+const MAX_NESTING: usize = 100;
+
+type Outline = Vec<(usize, String)>;
 
 impl Language {
-    /// Each declaration's line number and header, indented as it is nested.
+    /// Each declaration's line number and header, indented as it is nested. The numbers rise, and
+    /// `…` stands for what is left out. For JSON, YAML and TOML, the keys near the top.
     pub fn outline(self, source: &str) -> Result<Vec<(usize, String)>, TooComplex> {
-        let mut outline: Vec<(usize, String)> = Vec::new();
-        if self.is_data() {
-            return Ok(outline);
-        }
-        let shown: Vec<_> = self
-            .outlined
-            .split_whitespace()
-            .map(|kind| kind.split_once(':').unwrap_or((kind, "")))
-            .collect();
-        self.parse(source)?.walk(0, |node, depth: usize| {
-            let kind = node.kind();
-            let is_new =
-                shown.iter().any(|(shown, start)| *shown == kind && node.text().starts_with(start))
-                    && node.node.is_named()
-                    && outline.last().is_none_or(|(line, _)| *line != node.line());
-            if is_new {
-                outline.push((node.line(), "  ".repeat(depth.min(8)) + &header(node)));
-            }
-            let is_code = CODE.iter().any(|word| kind.contains(word));
-            (!is_code).then_some(depth + usize::from(is_new))
-        });
-        Ok(outline)
+        let source = source.strip_prefix('\u{feff}').unwrap_or(source);
+        let Some(kinds) = self.outlined else { return Ok(data::keys(&self.parse(source)?)) };
+        let source = kinds.opens_body.map_or(source.into(), |opens| bodies::emptied(source, opens));
+        Ok(declarations(&self.parse(&source)?, &Roles::new(kinds)))
     }
 }
 
-/// The declaration up to its body, on one line. Without a body, it is the whole of a signature,
-/// and of anything else the first line below its annotations.
-fn header(node: Node<'_>) -> String {
-    let declaration = node.field("declaration").unwrap_or(node);
-    let is_signature = std::iter::successors(Some(declaration), |node| node.field("declarator"))
-        .any(|node| node.field("parameters").is_some());
-    let text = match declaration.field("body") {
-        Some(body) => {
-            // Comments above a body's first statement are not part of the body.
-            let above = std::iter::successors(Some(body.node), |node| {
-                node.prev_sibling().filter(|node| node.is_extra())
-            });
-            node.text().get(..above.last().unwrap_or(body.node).start_byte() - node.range().start)
+/// Where a node stands.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    /// The declarations around it.
+    depth: usize,
+    /// The nodes around it.
+    nesting: usize,
+    is_in_error: bool,
+}
+
+fn declarations(tree: &Tree<'_>, roles: &Roles) -> Outline {
+    let (mut outline, mut last, is_broken) = (Outline::new(), Header::default(), tree.has_errors());
+    tree.walk(Place::default(), |node, Place { depth, nesting, is_in_error }| {
+        let role = roles.of(node);
+        // Where a function's start is not understood, its locals seem to be at the top.
+        let is_stray =
+            is_broken && role.is_variable && (depth == 0 || is_in_error) && node.column() > 0;
+        let is_new = role.is_shown && !is_stray && !last.covers(node);
+        if is_new {
+            last = Header::of(node, roles);
+            add(&mut outline, node.line(), depth, &last.text);
+        } else if is_in_error {
+            damage::rescue(node, depth, &mut outline);
         }
-        None if is_signature => Some(node.text()),
-        None => {
-            let is_annotation = |line: &&str| line.trim_start().starts_with(['@', '[']);
-            let mut lines = node.text().lines();
-            lines.clone().find(|line| !is_annotation(line)).or(lines.next())
+        if role.is_leaf && (is_in_error || role.is_shown) && node.node.has_error() {
+            damage::rescue_swallowed(node, depth, &mut outline);
         }
-    };
-    let words: Vec<_> = text.unwrap_or_default().split_whitespace().take(MAX_HEADER).collect();
-    words.join(" ").chars().take(MAX_HEADER).collect()
+        (!role.is_leaf && nesting < MAX_NESTING).then_some(Place {
+            depth: depth + usize::from(is_new),
+            nesting: nesting + 1,
+            is_in_error: node.node.is_error(),
+        })
+    });
+    if is_broken {
+        damage::rescue_at_margin(tree.root(), &mut outline);
+    }
+    outline
+}
+
+/// Declarations that share a line share an entry.
+fn add(outline: &mut Outline, line: usize, depth: usize, text: &str) {
+    let text = squeezed(text);
+    match outline.last_mut() {
+        _ if text.is_empty() => {}
+        Some((last, entry)) if *last >= line => {
+            if entry.len() + text.len() < MAX_HEADER {
+                entry.extend([" ", &text]);
+            }
+        }
+        _ => outline.push((line, "  ".repeat(depth.min(MAX_INDENT)) + &text)),
+    }
+}
+
+/// Whether a node's text is on one line, and no longer than `bytes`.
+fn is_short(node: Node<'_>, bytes: usize) -> bool {
+    let text = node.text().trim_end();
+    text.len() <= bytes && !text.contains('\n')
 }

@@ -2,6 +2,7 @@
 
 use crate::Language;
 use crate::exact::{self, Judge, javascript, json, python, rust};
+use crate::outline::kinds;
 
 /// What an entry has unless it says otherwise.
 const PLAIN: Language = Language {
@@ -12,7 +13,7 @@ const PLAIN: Language = Language {
     judge: Judge::TreeSitter,
     dialects: &[],
     is_foreign: |_| false,
-    outlined: "",
+    outlined: None,
 };
 
 const JSON: Language = Language {
@@ -29,11 +30,7 @@ const TYPESCRIPT: Language = Language {
     files: &["*.ts", "*.mts", "*.cts"],
     grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
     judge: Judge::Recursive(javascript::typescript),
-    outlined: "import_statement export_statement lexical_declaration function_declaration \
-        generator_function_declaration function_signature class_declaration \
-        abstract_class_declaration method_definition method_signature abstract_method_signature \
-        public_field_definition property_signature interface_declaration type_alias_declaration \
-        enum_declaration internal_module",
+    outlined: Some(&kinds::JAVASCRIPT),
     ..PLAIN
 };
 
@@ -45,10 +42,7 @@ const JAVASCRIPT: Language = Language {
     judge: Judge::Recursive(javascript::annotated),
     dialects: &[Judge::Recursive(javascript::plain), Judge::Recursive(javascript::annotated)],
     is_foreign: javascript::is_flow,
-    outlined: "import_statement export_statement lexical_declaration variable_declaration \
-        function_declaration generator_function_declaration class_declaration \
-        method_definition field_definition expression_statement:module.exports \
-        expression_statement:exports.",
+    outlined: Some(&kinds::JAVASCRIPT),
 };
 
 #[cfg(feature = "cpp")]
@@ -56,10 +50,7 @@ const CPP: Language = Language {
     name: "C++",
     files: &["*.cpp", "*.cc", "*.cxx", "*.c++", "*.hpp", "*.hh", "*.hxx"],
     grammar: || tree_sitter_cpp::LANGUAGE.into(),
-    outlined: "preproc_include preproc_def preproc_function_def type_definition declaration \
-        struct_specifier union_specifier enum_specifier enumerator field_declaration \
-        function_definition namespace_definition class_specifier using_declaration \
-        alias_declaration concept_definition",
+    outlined: Some(&kinds::CPP),
     ..PLAIN
 };
 
@@ -114,9 +105,7 @@ pub(crate) const LANGUAGES: &[Language] = &[
         files: &["*.rs"],
         grammar: || tree_sitter_rust::LANGUAGE.into(),
         judge: Judge::Recursive(rust::check),
-        outlined: "use_declaration mod_item function_item function_signature_item struct_item \
-            field_declaration enum_item enum_variant trait_item impl_item type_item const_item \
-            static_item macro_definition",
+        outlined: Some(&kinds::RUST),
         ..PLAIN
     },
     Language {
@@ -125,7 +114,7 @@ pub(crate) const LANGUAGES: &[Language] = &[
         files: &["*.py", "*.pyi", "*.pyw"],
         grammar: || tree_sitter_python::LANGUAGE.into(),
         judge: Judge::Recursive(python::check),
-        outlined: "import_statement import_from_statement class_definition function_definition",
+        outlined: Some(&kinds::PYTHON),
         ..PLAIN
     },
     Language {
@@ -154,9 +143,7 @@ pub(crate) const LANGUAGES: &[Language] = &[
         name: "Java",
         files: &["*.java"],
         grammar: || tree_sitter_java::LANGUAGE.into(),
-        outlined: "package_declaration import_declaration class_declaration record_declaration \
-            interface_declaration annotation_type_declaration enum_declaration enum_constant \
-            field_declaration constant_declaration constructor_declaration method_declaration",
+        outlined: Some(&kinds::JAVA),
         ..PLAIN
     },
     Language {
@@ -164,9 +151,7 @@ pub(crate) const LANGUAGES: &[Language] = &[
         aliases: &["golang"],
         files: &["*.go"],
         grammar: || tree_sitter_go::LANGUAGE.into(),
-        outlined: "package_clause import_declaration import_spec type_declaration type_spec \
-            type_alias field_declaration method_elem const_declaration const_spec var_declaration \
-            var_spec function_declaration method_declaration",
+        outlined: Some(&kinds::GO),
         ..PLAIN
     },
     #[cfg(feature = "cpp")]
@@ -178,9 +163,7 @@ pub(crate) const LANGUAGES: &[Language] = &[
         name: "C",
         files: &["*.c", "*.h"],
         grammar: || tree_sitter_c::LANGUAGE.into(),
-        outlined: "preproc_include preproc_def preproc_function_def type_definition declaration \
-            struct_specifier union_specifier enum_specifier enumerator field_declaration \
-            function_definition",
+        outlined: Some(&kinds::C),
         ..PLAIN
     },
     #[cfg(feature = "c-sharp")]
@@ -189,10 +172,7 @@ pub(crate) const LANGUAGES: &[Language] = &[
         aliases: &["c#", "csharp", "c-sharp"],
         files: &["*.cs"],
         grammar: || tree_sitter_c_sharp::LANGUAGE.into(),
-        outlined: "using_directive namespace_declaration file_scoped_namespace_declaration \
-            class_declaration struct_declaration record_declaration interface_declaration \
-            enum_declaration enum_member_declaration delegate_declaration field_declaration \
-            property_declaration constructor_declaration method_declaration",
+        outlined: Some(&kinds::C_SHARP),
         ..PLAIN
     },
     #[cfg(feature = "ruby")]
@@ -201,7 +181,7 @@ pub(crate) const LANGUAGES: &[Language] = &[
         aliases: &["ruby", "jruby"],
         files: &["*.rb", "*.rake", "*.gemspec", "Gemfile", "Rakefile"],
         grammar: || tree_sitter_ruby::LANGUAGE.into(),
-        outlined: "module class singleton_class method singleton_method call:require call:attr_",
+        outlined: Some(&kinds::RUBY),
         ..PLAIN
     },
     Language {
@@ -209,7 +189,7 @@ pub(crate) const LANGUAGES: &[Language] = &[
         aliases: &["shell", "shellscript", "dash", "ash", "ksh", "zsh"],
         files: &["*.sh", "*.bash", ".bashrc", ".bash_profile"],
         grammar: || tree_sitter_bash::LANGUAGE.into(),
-        outlined: "function_definition command:source declaration_command:export",
+        outlined: Some(&kinds::SHELL),
         ..PLAIN
     },
     Language {

@@ -29,7 +29,7 @@ pub struct Tree<'s> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Node<'t> {
     pub(crate) node: tree_sitter::Node<'t>,
-    source: &'t str,
+    pub(crate) source: &'t str,
 }
 
 impl<'s> Tree<'s> {
@@ -152,6 +152,11 @@ impl<'t> Node<'t> {
     /// The line that it starts on, from 1.
     pub fn line(self) -> usize {
         self.node.start_position().row + 1
+    }
+
+    /// The bytes before it on its line.
+    pub(crate) fn column(self) -> usize {
+        self.node.start_position().column
     }
 
     /// Its children, without punctuation and keywords.

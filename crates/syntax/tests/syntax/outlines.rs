@@ -1,4 +1,6 @@
-//! Outlines, in each programming language.
+//! Outlines, in each language.
+
+mod rows;
 
 use crate::language;
 
@@ -8,7 +10,7 @@ fn an_outline_keeps_signatures_and_drops_bodies() {
         (
             "a.rs",
             "use a::b;\nimpl S {\n    fn f(\n        x: u8,\n    ) -> u8 {\n        const Z: u8 = 1;\n    }\n}\n",
-            &[(1, "use a::b;"), (2, "impl S"), (3, "  fn f( x: u8, ) -> u8")][..],
+            &[(1, "use a::b;"), (2, "impl S"), (3, "  fn f(x: u8) -> u8")][..],
         ),
         (
             "a.py",
@@ -23,7 +25,7 @@ fn an_outline_keeps_signatures_and_drops_bodies() {
         (
             "a.tsx",
             "export const A = () => {\n  const b = 1;\n};\ntype P = {};\n",
-            &[(1, "export const A = () => {"), (4, "type P = {};")],
+            &[(1, "export const A = () => {…};"), (4, "type P = {};")],
         ),
         (
             "a.js",
@@ -41,9 +43,9 @@ fn an_outline_keeps_signatures_and_drops_bodies() {
             &[
                 (1, "import a.B;"),
                 (2, "abstract class A"),
-                (3, "  B b;"),
+                (3, "  @Inject B b;"),
                 (5, "  A()"),
-                (8, "  abstract int f( int x);"),
+                (8, "  abstract int f(int x);"),
             ],
         ),
         (
@@ -52,7 +54,7 @@ fn an_outline_keeps_signatures_and_drops_bodies() {
             &[
                 (1, "package a"),
                 (2, "import \"io\""),
-                (3, "type S struct {"),
+                (3, "type S struct"),
                 (4, "  n int"),
                 (6, "func (s S) F() error"),
             ],
@@ -92,10 +94,53 @@ fn an_outline_keeps_signatures_and_drops_bodies() {
             &[(1, "require 'a'"), (2, "class A < B"), (4, "  def f(x)"), (7, "  def g")],
         ),
         ("a.sh", "source lib.sh\nf() {\n  ls\n}\nf\n", &[(1, "source lib.sh"), (2, "f()")]),
-        ("a.json", "{\"a\": 1}", &[]),
+        ("a.json", "{\"a\": 1}", &[(1, "{\"a\": 1}")]),
     ] {
         let outline = language(name).outline(source).unwrap();
         let outline: Vec<_> = outline.iter().map(|(line, text)| (*line, text.as_str())).collect();
         assert_eq!(outline, expected);
+    }
+}
+
+#[test]
+fn each_kind_of_declaration_is_shown_without_its_code() {
+    for (what, name, source, expected) in rows::ROWS {
+        let outline = language(name).outline(source).unwrap();
+        let shown: String = outline.iter().map(|(line, text)| format!("{line} {text}\n")).collect();
+        assert_eq!(shown, *expected, "{what}");
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_anywhere_gives_its_lines_in_order() {
+    for (_, name, source, _) in rows::ROWS {
+        for (cut, _) in source.char_indices().step_by(5) {
+            for part in [&source[..cut], &source[cut..]] {
+                let outline = language(name).outline(part).unwrap();
+                assert!(outline.is_sorted_by(|a, b| a.0 < b.0), "{part}");
+                assert!(outline.iter().all(|(line, _)| *line <= part.lines().count()), "{part}");
+            }
+        }
+    }
+}
+
+#[test]
+fn long_or_deep_input_does_not_flood_an_outline() {
+    let keys = |sign| (0..2000).map(|n| format!("\"k{n}\"{sign} 1")).collect::<Vec<_>>();
+    for (name, source) in [
+        ("a.json", format!("[\n{}1]", "{\"a\": 1},\n".repeat(2000))),
+        ("a.json", format!("{{\n{}}}", keys(":").join(",\n"))),
+        ("a.json", format!("{{{}}}", keys(":").join(","))),
+        ("a.json", format!("{}1{}", "{\"a\":\n".repeat(2000), "}".repeat(2000))),
+        ("a.yaml", "---\na: 1\n".repeat(2000)),
+        ("a.toml", keys(" =").join("\n")),
+        ("a.toml", "[[a]]\nb = 1\n".repeat(2000)),
+        ("a.js", "function f(){}".repeat(2000)),
+        ("a.js", format!("const a = {}1{};", "{b:\n".repeat(2000), "}".repeat(2000))),
+        ("a.py", format!("A = {}1", "1 + ".repeat(2000))),
+    ] {
+        let outline = language(name).outline(&source).unwrap();
+        let bytes: usize = outline.iter().map(|(_, text)| text.len()).sum();
+        assert!((1..1000).contains(&bytes), "{name}: {outline:?}");
     }
 }
