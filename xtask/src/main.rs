@@ -1,4 +1,4 @@
-//! The project's own tasks: `cargo xtask tidy`, `bench` and `demo`.
+//! The project's own tasks: `cargo xtask tidy`, `bench`, `tokens` and `demo`.
 
 #![forbid(unsafe_code)]
 #![allow(
@@ -11,6 +11,7 @@
 mod bench;
 mod demo;
 mod tidy;
+mod tokens;
 
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
@@ -19,9 +20,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
 const USAGE: &str = "usage: cargo xtask TASK
-  tidy   check the crates against the table in docs/architecture.md
-  bench  measure the checks and the sandbox against bubblewrap, and against no sandbox
-  demo   let a real model fix a failing test, setting up a local one if need be";
+  tidy           check the crates against the table in docs/architecture.md
+  bench          measure the checks and the sandbox against bubblewrap, and against no sandbox
+  tokens DIR...  compare the token estimate with real tokenizers on the files below each DIR
+  demo           let a real model fix a failing test, setting up a local one if need be";
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -29,6 +31,7 @@ fn main() -> ExitCode {
         "tidy" => tidy::run(),
         "bench" => bench::run(),
         "demo" => demo::run(),
+        task if task.starts_with("tokens ") => tokens::run(&arguments[1..]),
         _ => Err(anyhow!(USAGE)),
     };
     done.map_or_else(

@@ -30,6 +30,7 @@ mod rules;
 mod secrets;
 mod shell;
 mod text;
+mod tokens;
 mod units;
 
 pub use access::{Backend, Capability, Level, UnknownName};
@@ -46,5 +47,6 @@ pub use report::{Pending, Report, Status, Usage};
 pub use rules::{OwnRule, Rules};
 pub use secrets::Secrets;
 pub use shell::{CommandRule, CommandRules, quote};
-pub use text::{Text, Unencodable, estimate_tokens, excerpt};
+pub use text::{Text, Unencodable, excerpt};
+pub use tokens::estimate_tokens;
 pub use units::{InvalidAmount, Size, Time};

@@ -132,11 +132,6 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
     if guessed.is_single_byte() && is_weak { WINDOWS_1252 } else { guessed }
 }
 
-/// A rough count of the tokens in `text`: one for every four bytes.
-pub fn estimate_tokens(text: &str) -> u64 {
-    text.len().div_ceil(4) as u64
-}
-
 /// At most `max_bytes` of `text`, cut on a character boundary, with `…` to mark a cut.
 pub fn excerpt(text: &str, max_bytes: usize) -> Cow<'_, str> {
     match text.len() <= max_bytes {
