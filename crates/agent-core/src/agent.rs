@@ -128,13 +128,16 @@ impl Agent {
         }
         ledger.warn_all(workspace.take_notices());
 
-        let tools = options.tools(options.level(commands.level()), &commands);
+        let finder = project.finder(workspace.view(), self.model.window(), budget.cancel());
+        let tools = options.tools(options.level(commands.level()), &commands, finder.clone());
         let gate = project.gate(run_id, workspace, tools, ledger)?.task(task);
+        finder.conceal_with(gate.concealer());
         let (model, tools) = (&*self.model, gate.tools().cloned().collect());
         Ok(Run {
             model,
             options,
             gate,
+            finder,
             tools,
             verifier,
             schema,

@@ -47,11 +47,14 @@ mod verify;
 pub use agent::{Agent, Error, coding_agent};
 pub use check::{Checked, Checker};
 pub use options::Options;
-pub use project::{Cell, Check, Diagnosis, Exec, HookTrial, Mark, Project, Proof, Row, Undo};
+pub use project::{
+    Cell, Check, Diagnosis, Exec, HookTrial, Mark, Preview, PreviewedFile, Project, Proof, Row,
+    Undo,
+};
 pub use tokio_util::sync::CancellationToken;
 pub use toprope_config::{Action, Hooks, OnIncident, PolicyTest, Standing, Trust};
 pub use toprope_gate::{Approval, Approver, async_trait};
 pub use toprope_jail::{Command, Live, Stream};
-pub use toprope_models::{Choice, ChoiceError, Model};
+pub use toprope_models::{Choice, ChoiceError, Model, Window};
 pub use toprope_sandbox::PastRun;
 pub use toprope_types::{Event, Events, Limits, Report, Status};

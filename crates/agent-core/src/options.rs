@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use toprope_config::{Config, Hooks, OnIncident, PolicyTest};
+use toprope_context::Finder;
 use toprope_gate::Approval;
-use toprope_tools::{Bash, Commands, Registry, RunCode, ShellExec};
+use toprope_tools::{Bash, Commands, ContextRequest, Registry, RunCode, ShellExec};
 use toprope_types::{Backend, CommandRules, Environment, Level, Limits, Rules, without_dots};
 use toprope_validate::Policy;
 
@@ -70,8 +71,8 @@ impl Options {
     }
 
     /// The built-in tools that these turn on.
-    pub(crate) fn tools(&self, level: Level, commands: &Commands) -> Registry {
-        let mut tools = Registry::new(level).with_file_tools();
+    pub(crate) fn tools(&self, level: Level, commands: &Commands, finder: Finder) -> Registry {
+        let mut tools = Registry::new(level).with_file_tools().with(ContextRequest(finder));
         if !self.command_rules.allowed.is_empty() {
             tools = tools.with(ShellExec::new(commands.clone(), &self.command_rules));
         }

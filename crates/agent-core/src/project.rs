@@ -1,5 +1,6 @@
 //! A workspace with its options: all that a run needs but the model.
 
+mod context;
 mod doctor;
 mod exec;
 mod incident;
@@ -18,6 +19,7 @@ use toprope_sandbox::{Reach, Workspace};
 use toprope_tools::{Commands, Registry};
 use toprope_types::{Backend, Environment, Events, Level};
 
+pub use self::context::{Preview, PreviewedFile};
 pub use self::doctor::{Check, Diagnosis};
 pub use self::exec::Exec;
 pub use self::policy_test::{Cell, HookTrial, Mark, Proof, Row};
@@ -152,8 +154,10 @@ impl Project {
             .events(self.events.clone()))
     }
 
-    /// Passes on what the workspace has to say, and prunes its records if the run added any.
+    /// Passes on what the workspace has to say. If the run changed it, prunes its records and updates
+    /// its index.
     pub(crate) fn close(&self, workspace: &Workspace, ledger: &mut Ledger) {
+        self.update_index(workspace.view(), ledger);
         let (notices, limits) = (workspace.take_notices(), &self.options.limits);
         let pruned = (ledger.has_landed || !notices.is_empty())
             .then(|| workspace.prune(limits.undo_age, limits.undo_bytes));

@@ -1,7 +1,7 @@
 //! The instructions and the first message.
 
 use toprope_gate::Gate;
-use toprope_types::{Digest, Event, Level, Message, Observation, Role, Text, excerpt};
+use toprope_types::{Digest, Level, Message, Role, Text, excerpt};
 
 use crate::Options;
 use crate::ledger::Ledger;
@@ -22,30 +22,25 @@ pub(crate) const CALL_A_TOOL: &str = "\
 No file has changed yet. Unless the task says otherwise, look for the fault in the code that is \
 checked, not in the tests. Your next reply must be a tool call, such as file_edit, and nothing else.";
 
-const PROJECT_FILE: &str = "AGENTS.md";
+pub(crate) const PROJECT_FILE: &str = "AGENTS.md";
 const MAX_PROJECT_BYTES: usize = 32 << 10;
 
-/// The messages that a run starts with. `added` is what hooks said, and `check` what the verify
-/// command did.
+/// The messages that a run starts with. `parts` are the files and what hooks said, and `check` is
+/// what the verify command did.
 pub(crate) fn opening(
     task: &str,
-    added: Vec<String>,
+    mut parts: Vec<String>,
     check: Option<Checked>,
     options: &Options,
     gate: &mut Gate,
     ledger: &mut Ledger,
 ) -> Vec<Message> {
-    // Reads the hidden files, whose values are concealed from here on.
-    gate.view().secrets();
     let mut instructions = INSTRUCTIONS.to_owned();
     if let Some(project) = project_instructions(gate, ledger) {
         let project = gate.conceal(&project);
         instructions +=
             &format!("\n\nThe project's own instructions, from {PROJECT_FILE}:\n\n{project}");
     }
-    let query = format!("{task}\n{}", check.as_ref().map_or("", |check| &check.observation.data));
-    let mut parts = relevant_files(&query, options.limits.context_tokens, gate, ledger);
-    parts.extend(added);
     let again = "It runs again when you say that you are done, and must pass.";
     parts.extend(check.iter().map(|check| format!("{}\n{again}", check.observation)));
     if gate.conceal(task) != task {
@@ -102,34 +97,4 @@ fn project_instructions(gate: &mut Gate, ledger: &mut Ledger) -> Option<String> 
     };
     ledger.warn(format!("{PROJECT_FILE} was not used: {problem}"));
     None
-}
-
-fn relevant_files(query: &str, budget: u64, gate: &mut Gate, ledger: &mut Ledger) -> Vec<String> {
-    let selection = toprope_context::select(gate.view(), query, budget);
-    let files = selection.files.iter().map(|file| file.path.clone()).collect();
-    ledger.events.emit(&Event::Context { files, tokens: selection.tokens });
-    let mut parts = Vec::new();
-    for file in selection.files.into_iter().filter(|file| file.path.as_path() != PROJECT_FILE) {
-        let note = if file.text.is_empty() {
-            format!("The file {} is empty.", file.path)
-        } else {
-            format!("The file {}:", file.path)
-        };
-        let mut shown =
-            Observation::new(gate.conceal(&note)).with_data(file.text.replace("\r\n", "\n"));
-        ledger.alerted(gate.vet(&file.path.to_string(), &mut shown));
-        parts.push(shown.to_string());
-        if shown.data.is_empty() == file.text.is_empty() {
-            gate.mark_read(file.path, file.digest);
-        }
-    }
-    let left_out: Vec<_> = selection.left_out.iter().map(ToString::to_string).collect();
-    if !left_out.is_empty() {
-        parts.push(
-            Observation::new("These files may matter too, and are not shown:")
-                .with_data(gate.conceal(&left_out.join("\n")))
-                .to_string(),
-        );
-    }
-    parts
 }

@@ -2,9 +2,11 @@
 
 mod act;
 mod ask;
+mod context;
 mod hooks;
 mod review;
 
+use toprope_context::Finder;
 use toprope_gate::Gate;
 use toprope_models::Model;
 use toprope_types::{Message, Role, ToolSpec, excerpt};
@@ -24,6 +26,7 @@ pub(crate) struct Run<'a> {
     pub(crate) model: &'a dyn Model,
     pub(crate) options: &'a Options,
     pub(crate) gate: Gate,
+    pub(crate) finder: Finder,
     pub(crate) tools: Vec<ToolSpec>,
     pub(crate) verifier: Option<Verifier>,
     pub(crate) schema: Option<OutputSchema>,
@@ -37,6 +40,8 @@ pub(crate) struct Run<'a> {
 pub(crate) struct Progress {
     /// Only ever appended to, so that the server's prompt cache holds.
     history: Vec<Message>,
+    /// How many of its messages have been estimated, and their tokens with those of the tools.
+    estimated: (usize, u64),
     repeats: Repeats,
     /// Replies in a row that were empty or cut short.
     unusable_replies: u32,
@@ -60,11 +65,19 @@ impl Run<'_> {
     async fn converse(&mut self, task: &str) -> Result<(), Stop> {
         let added = self.begin(task).await?;
         let check = self.verify().await?;
-        self.progress.history =
-            prompt::opening(task, added, check, self.options, &mut self.gate, self.ledger);
+        let files = self.first_files(task, check.as_ref());
+        self.progress.history = prompt::opening(
+            task,
+            [files, added].concat(),
+            check,
+            self.options,
+            &mut self.gate,
+            self.ledger,
+        );
         loop {
             self.budget.check_step()?;
             let reply = self.ask().await?;
+            self.correct_estimate(reply.usage);
             if let Some(complaint) = self.complaint(&reply)? {
                 self.send_back(&excerpt(&reply.text, REMNANT_BYTES), complaint);
             } else if !reply.calls.is_empty() {

@@ -44,6 +44,12 @@ pub(crate) enum Command {
             Examples:\n  toprope check src/*.py\n  toprope check --command 'git push --force'"
     )]
     Check(CheckFlags),
+    /// Rank the files for a task, and say which fit the first prompt; needs no model
+    #[command(
+        after_help = "Examples:\n  toprope context 'Logging out keeps the session cookie'\n  toprope \
+            context --task-file issue.md --context-tokens 8000 --json"
+    )]
+    Context(ContextFlags),
     /// Write a commented toprope.toml with the project's test command
     #[command(after_help = "Example:\n  toprope init")]
     Init(InitFlags),
@@ -177,6 +183,30 @@ pub(crate) struct CheckInputs {
 }
 
 #[derive(Debug, Args)]
+pub(crate) struct ContextFlags {
+    /// What is to be done; `-` or none reads it from a piped stdin
+    pub(crate) task: Option<String>,
+    /// A file that holds the task
+    #[arg(long, value_name = "FILE", conflicts_with = "task")]
+    pub(crate) task_file: Option<PathBuf>,
+    /// The budget [default: as in a run with the model; 16000 with none]
+    #[arg(long, value_name = "N")]
+    context_tokens: Option<u64>,
+    /// The model's context window, in tokens
+    #[arg(long, value_name = "N")]
+    context_window: Option<u64>,
+    /// The model whose window sets the budget; it is not contacted
+    #[arg(long, value_name = "PROVIDER/NAME")]
+    model: Option<String>,
+    /// Apply all of the workspace's toprope.toml; see `toprope trust`
+    #[arg(long)]
+    trust: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Debug, Args)]
 pub(crate) struct InitFlags {
     /// Print the file's JSON Schema, and write nothing
     #[arg(long)]
@@ -214,6 +244,12 @@ impl Command {
             }
             Self::Undo(flags) => all.output = flags.output.clone(),
             Self::Check(flags) => (all.reach.trust, all.output.json) = (flags.trust, flags.json),
+            Self::Context(flags) => {
+                (all.reach.trust, all.output.json) = (flags.trust, flags.json);
+                (all.model.model, all.model.context_window) =
+                    (flags.model.clone(), flags.context_window);
+                all.model.context_tokens = flags.context_tokens;
+            }
             Self::Init(flags) => all.output.json = flags.json,
             Self::Trust(flags) => all.output.json = flags.json,
             Self::Policy(PolicyCommand::Test(flags)) => {

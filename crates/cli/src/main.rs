@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod check;
+mod context;
 mod doctor;
 mod exec;
 mod flags;
@@ -67,6 +68,10 @@ fn main() -> ExitCode {
             Command::Undo(flags) => undo::undo(&project()?, flags, &output),
             Command::Check(flags) => {
                 check::check(&root, &flags.inputs, &config, &environment, &output)
+            }
+            Command::Context(flags) => {
+                context::context(&project()?, flags, (&config, &environment), &output, &cancel)
+                    .await
             }
             Command::Init(flags) => init::init(&root, flags, &output),
             Command::Trust(flags) => {

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -66,9 +67,18 @@ pub(crate) fn keyboard() -> Option<io::Stdin> {
     (io::stdin().is_terminal() && io::stderr().is_terminal()).then(io::stdin)
 }
 
-/// The task from a piped stdin, or why there is none.
-pub(crate) async fn piped_task() -> Result<String, String> {
-    if io::stdin().is_terminal() {
+/// The task in a file, which may be a pipe that never ends.
+pub(crate) async fn task_in(path: PathBuf) -> Result<String, String> {
+    let read =
+        tokio::task::spawn_blocking(move || toprope_config::read_text(&path, MAX_TASK_BYTES));
+    read.await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
+}
+
+/// The task that was `given`, or for `-` and none that on a piped stdin, or why there is none.
+pub(crate) async fn task(given: Option<&str>) -> Result<String, String> {
+    if let Some(task) = given.filter(|task| *task != "-") {
+        return Ok(task.to_owned());
+    } else if io::stdin().is_terminal() {
         return Err("there is no task. Give it as an argument, or pipe it in.".to_owned());
     }
     let read = || {

@@ -24,10 +24,7 @@ pub(crate) async fn run(
     cancel: &CancellationToken,
 ) -> Report {
     let prepare = async {
-        let task = match flags.task.as_deref() {
-            None | Some("-") => process::piped_task().await.map_err(usage)?,
-            Some(task) => task.to_owned(),
-        };
+        let task = process::task(flags.task.as_deref()).await.map_err(usage)?;
         Ok((agent(project, config, environment).await?, task))
     };
     match cancel.run_until_cancelled(tokio::time::timeout(config.limits.time, prepare)).await {
@@ -52,14 +49,19 @@ async fn agent(
         let schema = tokio::task::spawn_blocking(move || toprope_config::read_json(&path)).await;
         options.output_schema = Some(schema.map_err(usage)?.map_err(usage)?);
     }
-    let (wanted, mut choice) = (config.settings.model.clone(), Choice::default());
-    (choice.model, choice.base_url) = (wanted.model, wanted.base_url);
-    (choice.temperature, choice.max_output_tokens) = (wanted.temperature, wanted.max_output_tokens);
-    choice.extra_body = wanted.extra_body.unwrap_or_default();
-    choice.silence = wanted.model_timeout.map_or(choice.silence, |time| time.0);
-    let model = choice.connect(environment).await.map_err(|error| match error {
+    let model = choice(config).connect(environment).await.map_err(|error| match error {
         ChoiceError::Server(reason) => NotStarted(Status::ProviderError, reason),
         _ => usage(error),
     })?;
     Ok(project.options(options).agent(model))
+}
+
+pub(crate) fn choice(config: &Config) -> Choice {
+    let (wanted, mut choice) = (config.settings.model.clone(), Choice::default());
+    (choice.model, choice.base_url) = (wanted.model, wanted.base_url);
+    (choice.temperature, choice.max_output_tokens) = (wanted.temperature, wanted.max_output_tokens);
+    (choice.extra_body, choice.window) =
+        (wanted.extra_body.unwrap_or_default(), wanted.context_window);
+    choice.silence = wanted.model_timeout.map_or(choice.silence, |time| time.0);
+    choice
 }

@@ -75,6 +75,11 @@ pub fn state_dir(environment: &Environment) -> Result<PathBuf, Error> {
     own_folder(environment, "XDG_STATE_HOME", ".local/state").ok_or(Error::NoStateFolder)
 }
 
+/// Where the index goes: `$XDG_CACHE_HOME/toprope`, if there is such a place.
+pub fn cache_dir(environment: &Environment) -> Option<PathBuf> {
+    own_folder(environment, "XDG_CACHE_HOME", ".cache")
+}
+
 fn own_folder(environment: &Environment, variable: &str, below_home: &str) -> Option<PathBuf> {
     Some(
         environment

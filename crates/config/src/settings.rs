@@ -94,14 +94,11 @@ groups! {
         /// Use the coding agent, which is the default
         #[arg(long)]
         pub coding: bool,
-        /// The most tokens of files in the first prompt.
-        #[arg(
-            long, value_name = "N",
-            help = help(
-                "The most tokens of files in the first prompt",
-                Limits::default().context_tokens,
-            ),
-        )]
+        /// The model's context window, in tokens [default: known by its name, or not at all]
+        #[arg(long, value_name = "N")]
+        pub context_window: Option<u64>,
+        /// The most tokens of files to show; 0 shows none [default: a quarter of the window up to 16000, or 4000]
+        #[arg(long, value_name = "N")]
         pub context_tokens: Option<u64>,
     }
 
@@ -354,7 +351,7 @@ impl Settings {
         limits.requests = run.max_requests.unwrap_or(limits.requests);
         limits.tokens = run.budget_tokens.unwrap_or(limits.tokens);
         limits.time = run.timeout.map_or(limits.time, |time| time.0);
-        limits.context_tokens = self.model.context_tokens.unwrap_or(limits.context_tokens);
+        limits.context_tokens = self.model.context_tokens;
         limits.command = self.command_limits.over(limits.command);
         limits.undo_age = self.undo.undo_max_age.map_or(limits.undo_age, |time| time.0);
         limits.undo_bytes = self.undo.undo_max_size.map_or(limits.undo_bytes, |size| size.0);

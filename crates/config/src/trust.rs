@@ -78,7 +78,13 @@ fn tightens(key: &str, is_on: bool, before: &Settings, after: &Settings) -> bool
 
 fn is_lower(new: &Limits, old: &Limits) -> bool {
     let counts = |limits: &Limits| {
-        [limits.steps, limits.tool_calls, limits.requests, limits.tokens, limits.context_tokens]
+        [
+            limits.steps,
+            limits.tool_calls,
+            limits.requests,
+            limits.tokens,
+            limits.context_budget(Some(u64::MAX)),
+        ]
     };
     counts(new).iter().zip(counts(old)).all(|(new, old)| *new <= old)
         && new.time <= old.time

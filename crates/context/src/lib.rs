@@ -1,84 +1,68 @@
-//! Finds the files that a task is about, and fits them in a budget of tokens.
+//! Finds the files that a task is about, and fits them in a budget of tokens. It needs no model.
+//!
+//! - An [`Index`] ranks a workspace's files for a task, and reads only those that have changed.
+//! - A [`WorkingSet`] shows ranked files whole, as excerpts or as outlines, within its budget.
+//! - A [`Finder`] joins the two for the length of a run.
 //!
 //! ```
+//! use toprope_context::{Effort, Index, WorkingSet};
 //! use toprope_sandbox::Workspace;
 //!
-//! # let (root, state) = (tempfile::tempdir()?, tempfile::tempdir()?);
+//! # let [root, state, cache] = [(); 3].map(|()| tempfile::tempdir().unwrap());
 //! std::fs::write(root.path().join("billing.py"), "def invoice_total(): ...\n")?;
 //! std::fs::write(root.path().join("dates.py"), "def weekday(): ...\n")?;
 //! let workspace = Workspace::open(root.path(), state.path())?;
 //!
-//! let selection = toprope_context::select(workspace.view(), "The invoice is wrong", 1000);
-//! assert_eq!(selection.files.len(), 1);
-//! assert_eq!(selection.files[0].path.to_string(), "billing.py");
+//! let mut index = Index::open(workspace.view(), Some(cache.path()))?;
+//! let ranking = index.search("invoice_total is wrong", 20, &Effort::default());
+//! assert_eq!(ranking.files[0].why[0].to_string(), "defines invoice_total");
+//!
+//! let delivery = WorkingSet::new(workspace.view(), 1000).fill(&ranking);
+//! assert_eq!(delivery.pieces.len(), 1);
+//! assert_eq!(delivery.pieces[0].path.to_string(), "billing.py");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 #![forbid(unsafe_code)]
 
+mod delivery;
+mod document;
+mod finder;
+mod index;
+mod machine_made;
+mod passages;
+mod paths;
+mod piece;
+mod plan;
+mod query;
 mod rank;
-mod terms;
+mod ranking;
+mod role;
+mod source;
+mod symbols;
+mod words;
+mod working_set;
 
-use toprope_sandbox::View;
-use toprope_syntax::Language;
-use toprope_types::{Digest, RelPath, Text, estimate_tokens};
+pub use delivery::Delivery;
+pub use finder::Finder;
+pub use index::{Coverage, Effort, Index};
+pub use piece::{Form, Piece};
+pub use ranking::{RankedFile, Ranking, Reason, Signal};
+pub use source::outline;
+use toprope_types::RelPath;
+pub use working_set::WorkingSet;
 
-/// How many of the best files are considered.
-const MAX_FILES: usize = 10;
-
-/// The tokens that the lines around a file take, besides its path.
-const FRAME_TOKENS: u64 = 20;
-
-/// The files for a first prompt.
-#[derive(Debug, Default)]
+/// Why files cannot be found or shown.
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-pub struct Selection {
-    /// The files that fit whole, most relevant first.
-    pub files: Vec<SelectedFile>,
-    /// Relevant files that did not fit.
-    pub left_out: Vec<RelPath>,
-    /// An estimate of the tokens that `files` take, which is within the budget.
-    pub tokens: u64,
-}
-
-/// A file, as it was when it was selected.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct SelectedFile {
-    /// Where it is.
-    pub path: RelPath,
-    /// Its text.
-    pub text: String,
-    /// The hash of its bytes.
-    pub digest: Digest,
-}
-
-/// The visible files that match `query` best, as far as `budget` tokens reach.
-pub fn select(view: &View, query: &str, budget: u64) -> Selection {
-    let mut selection = Selection::default();
-    if budget == 0 {
-        return selection;
-    }
-    for path in rank::rank(view, query).into_iter().take(MAX_FILES) {
-        let may_fit = view.size(&path).is_ok_and(|size| size / 16 <= budget);
-        let bytes = may_fit.then(|| view.read(&path).ok()).flatten();
-        let file =
-            bytes.and_then(|bytes| Some((Text::decode(&bytes)?.into_string(), Digest::of(&bytes))));
-        let cost =
-            |text: &str| estimate_tokens(text) + estimate_tokens(&path.to_string()) + FRAME_TOKENS;
-        match file.filter(|(text, _)| selection.tokens + cost(text) <= budget) {
-            Some((text, digest)) => {
-                selection.tokens += cost(&text);
-                selection.files.push(SelectedFile { path, text, digest });
-            }
-            None => selection.left_out.push(path),
-        }
-    }
-    selection
-}
-
-/// A file's imports, types and signatures, each with its line number; `None` for a language that
-/// cannot be parsed.
-pub fn outline(path: &RelPath, text: &str) -> Option<Vec<(usize, String)>> {
-    Language::of(path.as_path())?.outline(text).ok()
+pub enum Error {
+    /// A file cannot be read.
+    #[error(transparent)]
+    Workspace(#[from] toprope_sandbox::Error),
+    /// A file is not text.
+    #[error("{0} is a binary file. Name a file of text.")]
+    Binary(RelPath),
+    /// The system gave no threads.
+    #[error("cannot start threads to search with: {0}. Raise the limit on processes.")]
+    Threads(String),
 }

@@ -119,7 +119,7 @@ impl<'a> Subject<'a> {
                 if is_edit && !hook.matcher.is_for_all() {
                     return None;
                 }
-                let families = if is_edit { editing(family) } else { vec![family] };
+                let families = if is_edit { editing(family) } else { vec![acts_as(call)] };
                 let mut names = family.names(&call.name, hook.dialect);
                 names.extend(names::names_of(&families, &call.name, hook.dialect));
                 (names, hook.condition.as_ref().and_then(|_| command_of(call)), path)
@@ -155,7 +155,8 @@ impl<'a> Subject<'a> {
             About::Run { .. } => return Fields::new(),
             About::Call { call, path } => {
                 let mut input = arguments(call);
-                let alias = match Family::of(&call.name) {
+                let alias = match acts_as(call) {
+                    Family::Search => input.get("query").map(|text| ("pattern", text.clone())),
                     Family::Command => command_of(call).map(|text| ("command", text.into())),
                     Family::Patch => input.get("patch").map(|patch| ("command", patch.clone())),
                     Family::Write => input.get("content").map(|text| ("new_string", text.clone())),
@@ -210,6 +211,7 @@ impl<'a> Subject<'a> {
                 (_, "file_path") if sent.contains_key("path") => ("path", value.clone()),
                 ("file_write", "new_string") => ("content", value.clone()),
                 ("file_list", "pattern") => ("glob", value.clone()),
+                ("context_request", "pattern") => ("query", value.clone()),
                 ("apply_patch", "command") => ("patch", value.clone()),
                 ("shell_exec", "command") => ("argv", words(value).ok_or(key)?),
                 ("run_code", "command") if sent.get("code") == sent.get(key) => {
@@ -223,6 +225,21 @@ impl<'a> Subject<'a> {
             after.insert(own.to_owned(), value);
         }
         Ok((after != before).then_some(after))
+    }
+}
+
+/// The family whose job a call does: `context_request` either reads or searches.
+fn acts_as(call: &ToolCall) -> Family {
+    let is_given = |name: &str| {
+        arguments(call)
+            .get(name)
+            .and_then(Value::as_str)
+            .is_some_and(|text| !text.trim().is_empty())
+    };
+    match call.name.as_str() {
+        "context_request" if is_given("path") => Family::Read,
+        "context_request" => Family::Search,
+        name => Family::of(name),
     }
 }
 

@@ -7,6 +7,7 @@ mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
+use std::time::Instant;
 
 use cap_std::fs::Dir;
 use toprope_types::{Base, PathClass, RelPath};
@@ -38,6 +39,10 @@ pub(crate) struct Census {
     refreshes: u64,
     /// Names listed since it was stored.
     listed: usize,
+    /// When the refresh in progress has to stop listing.
+    deadline: Option<Instant>,
+    /// Whether it had to.
+    is_partial: bool,
 }
 
 /// The version, the rules that it was taken under, the folders and the hidden paths.
@@ -52,8 +57,22 @@ impl Census {
         self.shared.first()
     }
 
-    /// Brings it up to date. `state` opens the folder that it is stored in, if there is one.
-    pub(crate) fn refresh(&mut self, view: &View, state: impl Fn() -> Option<Dir>) {
+    pub(crate) fn is_partial(&self) -> bool {
+        self.is_partial
+    }
+
+    /// Brings it up to date, or as near as it gets by `deadline`; the next refresh does the rest.
+    /// `state` opens the folder that it is stored in, if there is one.
+    pub(crate) fn refresh(
+        &mut self,
+        view: &View,
+        deadline: Option<Instant>,
+        state: impl Fn() -> Option<Dir>,
+    ) {
+        self.deadline = deadline;
+        if std::mem::take(&mut self.is_partial) {
+            self.watch = None;
+        }
         self.refreshes += 1;
         if self.refreshes == 1 {
             state().and_then(|state| self.load(view, &state));
@@ -126,6 +145,11 @@ impl Census {
     fn list(&mut self, view: &View, folder: &RelPath) {
         let is_reached = folder.parent().is_none_or(|parent| self.folders.contains_key(&parent));
         if !is_reached || matches!(folder.base(), Base::Git(_)) {
+            return;
+        }
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            self.is_partial = true;
+            self.folders.insert(folder.clone(), None);
             return;
         }
         if let Some(watch) = &mut self.watch {

@@ -29,7 +29,7 @@ const OUTPUTS: &[(&str, &[&str])] = &[
     (".next", &["package.json"]),
 ];
 
-const CACHE_TAG: &str = "CACHEDIR.TAG";
+pub(crate) const CACHE_TAG: &str = "CACHEDIR.TAG";
 const CACHE_SIGNATURE: &[u8; 43] = b"Signature: 8a477f597d28d172789f06886806bc55";
 
 /// Classifies many paths at one moment, remembering each folder.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use toprope_types::{Environment, PathClass, RelPath, Secrets, Text};
 
@@ -41,6 +42,12 @@ impl View {
     /// The values in the hidden files as they are and as they were, and the host's keys.
     pub fn secrets(&self) -> Arc<Secrets> {
         Arc::clone(&self.hidden_now().values)
+    }
+
+    /// The same, or `None` if not every folder could be searched for hidden files by `deadline`.
+    pub fn secrets_by(&self, deadline: Instant) -> Option<Arc<Secrets>> {
+        let state = self.hidden_by(Some(deadline));
+        (!state.census.is_partial()).then(|| Arc::clone(&state.values))
     }
 
     /// The same as of the last look, which each command takes too.
@@ -101,8 +108,12 @@ impl View {
     }
 
     fn hidden_now(&self) -> MutexGuard<'_, Hidden> {
+        self.hidden_by(None)
+    }
+
+    fn hidden_by(&self, deadline: Option<Instant>) -> MutexGuard<'_, Hidden> {
         let mut state = self.hidden();
-        state.census.refresh(self, || self.0.state.open().ok());
+        state.census.refresh(self, deadline, || self.0.state.open().ok());
         let files = self.secret_files(&state.census);
         let mut budget = MAX_BYTES;
         for (path, size, stamp) in files {

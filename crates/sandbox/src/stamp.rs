@@ -81,14 +81,26 @@ impl Stamp {
     }
 
     pub(crate) fn changed_at(&self) -> SystemTime {
-        let (seconds, nanoseconds) = (self.changed.0.try_into(), self.changed.1.try_into());
-        SystemTime::UNIX_EPOCH + Duration::new(seconds.unwrap_or(0), nanoseconds.unwrap_or(0))
+        time_of(self.changed)
     }
 
-    /// How long until a further change is sure to get a later time. File systems count in ticks
-    /// of the kernel's clock, or in whole seconds.
+    /// How long until a further change is sure to get a later time.
     pub(crate) fn settles_in(&self) -> Duration {
-        let tick = Duration::from_millis(if self.changed.1 == 0 { 2000 } else { 12 });
-        (self.changed_at() + tick).duration_since(SystemTime::now()).unwrap_or_default().min(tick)
+        settles_in(self.changed, SystemTime::now())
     }
+}
+
+fn time_of((seconds, nanoseconds): (i64, i64)) -> SystemTime {
+    let (seconds, nanoseconds) = (seconds.try_into(), nanoseconds.try_into());
+    SystemTime::UNIX_EPOCH + Duration::new(seconds.unwrap_or(0), nanoseconds.unwrap_or(0))
+}
+
+/// The longest tick of the kernel's clock, and a little more.
+pub(crate) const TICK: Duration = Duration::from_millis(12);
+
+/// How long after `now` a change is sure to get a later time than `changed`. File systems count in
+/// ticks of the kernel's clock, or in whole seconds.
+pub(crate) fn settles_in(changed: (i64, i64), now: SystemTime) -> Duration {
+    let tick = if changed.1 == 0 { Duration::from_secs(2) } else { TICK };
+    (time_of(changed) + tick).duration_since(now).unwrap_or_default().min(tick)
 }

@@ -5,12 +5,11 @@ use std::sync::PoisonError;
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, FileType};
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use toprope_types::{PathClass, RelPath, Text};
+use toprope_types::{PathClass, RelPath};
 
 use crate::classify::{Classifier, may_become_scratch};
 use crate::error::Doing;
-use crate::view::MAX_IGNORE_BYTES;
+use crate::ignores::Ignores;
 use crate::{Error, View, disk};
 
 enum Next {
@@ -34,19 +33,22 @@ impl View {
         let dir = dir.ok_or_else(|| Error::NotFound(folder.clone()))?;
         let mut classifier = Classifier::new(self, None);
         let shown = [PathClass::Ordinary, PathClass::Lockfile, classifier.class(folder, true)];
-        let root = RelPath::top(folder.base().clone());
-        let mut ignores = vec![(root.clone(), self.git_patterns(&root, ".git/info/exclude"))];
-        for above in [root].into_iter().chain(folder.prefixes()) {
-            ignores.push((above.clone(), self.git_patterns(&above, ".gitignore")));
-        }
+        let (root, tree) = (RelPath::top(folder.base().clone()), &self.0.tree);
+        let enter = |above: &Ignores, inner: &RelPath| {
+            tree.folder(inner).map_or_else(|_| above.clone(), |dir| above.enter(inner, &dir))
+        };
+        let top = Ignores::of_top(&root, tree.top(&root).doing("list", folder)?);
+        let own = folder.prefixes().fold(top, |above, inner| enter(&above, &inner));
+        let mut entered: Vec<(RelPath, Ignores)> = Vec::new();
         _ = descend(&dir, folder, &mut |path, kind| {
-            ignores.retain(|(base, _)| path.is_within(base));
-            if is_ignored(&ignores, path, kind.is_dir())
+            entered.retain(|(above, _)| path.is_within(above));
+            let ignores = entered.last().map_or(&own, |(_, ignores)| ignores);
+            if ignores.cover(path, kind.is_dir())
                 || !shown.contains(&classifier.class(path, kind.is_dir()))
             {
                 Next::Skip
             } else if kind.is_dir() {
-                ignores.push((path.clone(), self.git_patterns(path, ".gitignore")));
+                entered.push((path.clone(), enter(ignores, path)));
                 Next::Enter
             } else if (kind.is_file() || kind.is_symlink()) && visit(path).is_break() {
                 Next::Stop
@@ -55,21 +57,6 @@ impl View {
             }
         });
         Ok(())
-    }
-
-    /// Patterns that git cannot use either are passed over.
-    fn git_patterns(&self, folder: &RelPath, name: &str) -> Gitignore {
-        let bytes = self
-            .0
-            .tree
-            .top(folder)
-            .and_then(|top| disk::read(top, folder.as_path().join(name), MAX_IGNORE_BYTES));
-        let Some(text) = bytes.ok().and_then(|bytes| Text::decode(&bytes)) else {
-            return Gitignore::empty();
-        };
-        let mut builder = GitignoreBuilder::new(".");
-        text.as_str().lines().for_each(|line| _ = builder.add_line(None, line));
-        builder.build().unwrap_or_else(|_| Gitignore::empty())
     }
 
     /// The number of ordinary files below `top`, ignored ones too; `None` if it is above `most`.
@@ -100,15 +87,6 @@ impl View {
         }
         self.0.ordinary.lock().unwrap_or_else(PoisonError::into_inner).extend(folders);
     }
-}
-
-/// The innermost file that has an opinion decides.
-fn is_ignored(ignores: &[(RelPath, Gitignore)], path: &RelPath, is_folder: bool) -> bool {
-    let mut opinions = ignores.iter().rev().filter_map(|(base, patterns)| {
-        let found = patterns.matched(path.as_path().strip_prefix(base.as_path()).ok()?, is_folder);
-        (!found.is_none()).then(|| found.is_ignore())
-    });
-    opinions.next().unwrap_or(false)
 }
 
 fn descend(

@@ -71,6 +71,7 @@
 
 mod arguments;
 mod commands;
+mod context_request;
 mod error;
 mod files;
 mod guard;
@@ -80,6 +81,7 @@ mod seen;
 mod tool;
 
 pub use commands::{Bash, Commands, RunCode, ShellExec, Typed};
+pub use context_request::ContextRequest;
 pub use error::Error;
 pub use registry::{Admitted, Registry};
 pub use seen::Seen;

@@ -21,12 +21,32 @@ pub enum Event {
         /// The model, as `PROVIDER/NAME`.
         model: String,
     },
-    /// Files went into the first prompt.
+    /// Indexing is taking long.
+    Indexing {
+        /// The files that are done.
+        indexed: u64,
+        /// All that were found.
+        files: u64,
+        /// Whether it has ended, with all done or not.
+        finished: bool,
+    },
+    /// Files went into the first prompt, or into the answer to `context_request`.
     Context {
         /// The files, most relevant first.
         files: Vec<RelPath>,
         /// An estimate of their tokens.
         tokens: u64,
+    },
+    /// Not all relevant files could be shown whole, or some had to give up their room.
+    ContextTruncated {
+        /// How many were shown whole.
+        whole: usize,
+        /// Those shown as excerpts or as an outline.
+        summarized: Vec<RelPath>,
+        /// Those not shown.
+        left_out: Vec<RelPath>,
+        /// Those shown earlier that no longer count toward the budget.
+        evicted: Vec<RelPath>,
     },
     /// A request went to the model.
     Request {

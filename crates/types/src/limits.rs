@@ -19,8 +19,8 @@ pub struct Limits {
     pub tokens: u64,
     /// Wall time.
     pub time: Duration,
-    /// The most tokens of files in the first prompt.
-    pub context_tokens: u64,
+    /// The most tokens of files that the model is shown; if `None`, as [`Self::context_budget`] says.
+    pub context_tokens: Option<u64>,
     /// The bounds of each command.
     pub command: CommandLimits,
     /// Those that hold instead for a command that starts one of these programs.
@@ -75,7 +75,7 @@ impl Default for Limits {
             requests: 200,
             tokens: 5_000_000,
             time: Duration::from_secs(1800),
-            context_tokens: 4000,
+            context_tokens: None,
             command: CommandLimits::default(),
             by_program: BTreeMap::new(),
             undo_age: Duration::from_hours(30 * 24),
@@ -98,6 +98,12 @@ impl Default for CommandLimits {
 }
 
 impl Limits {
+    /// The most tokens of files for a model with this context window: what was set, else a quarter of
+    /// the window up to 16,000, else 4,000.
+    pub fn context_budget(&self, window: Option<u64>) -> u64 {
+        self.context_tokens.unwrap_or(window.map_or(4000, |window| (window / 4).min(16_000)))
+    }
+
     /// The bounds of a command that starts `programs`. Of several with their own, the lowest hold.
     pub fn of_command<'p>(&self, programs: impl IntoIterator<Item = &'p str>) -> CommandLimits {
         let own = programs.into_iter().filter_map(|program| self.by_program.get(program));

@@ -10,6 +10,7 @@
 #![forbid(unsafe_code)]
 
 mod findings;
+mod preview;
 mod progress;
 mod prompt;
 mod proof;
@@ -18,6 +19,7 @@ mod tables;
 mod trust;
 
 pub use findings::findings;
+pub use preview::preview;
 pub use progress::Progress;
 pub use prompt::Prompt;
 pub use proof::proof;

@@ -38,9 +38,22 @@ impl Progress {
         }
         match event {
             Event::RunStarted { model, .. } => screen.line(Style::Dim, &format!("model: {model}")),
-            Event::Context { files, .. } if !files.is_empty() => {
+            Event::Indexing { indexed, files, finished } => {
+                let state = if *finished { "indexed" } else { "indexing" };
+                screen.line(Style::Dim, &format!("{state}: {indexed} of {files} files"));
+            }
+            Event::Context { files, tokens } if !files.is_empty() => {
                 let files: Vec<_> = files.iter().map(ToString::to_string).collect();
-                screen.line(Style::Dim, &format!("context: {}", files.join(", ")));
+                screen.line(Style::Dim, &format!("context, {tokens} tokens: {}", files.join(", ")));
+            }
+            Event::ContextTruncated { whole, summarized, left_out, evicted } => {
+                let counts = [summarized, left_out, evicted].map(Vec::len);
+                let counts = counts.into_iter().zip(["summarized", "left out", "evicted"]);
+                let rest: String = counts
+                    .filter(|(count, _)| *count > 0)
+                    .map(|(count, fate)| format!(", {count} {fate}"))
+                    .collect();
+                screen.line(Style::Dim, &format!("  {whole} whole{rest}"));
             }
             Event::Request { step } => {
                 screen.line(Style::Dim, &format!("step {step}: waiting for the model"))
@@ -126,7 +139,7 @@ impl Progress {
 /// The tool's name, with the argument that says most.
 fn headline(call: &ToolCall) -> String {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let subject = ["command", "code", "pattern", "path", "glob"]
+    let subject = ["command", "code", "pattern", "query", "path", "glob"]
         .iter()
         .find_map(|name| arguments[name].as_str());
     let argv =

@@ -7,6 +7,7 @@ use toprope_types::{Verdict, excerpt};
 const ROUTES: &[&str] = &[
     "file_read",
     "file_search",
+    "context_request",
     "file_write",
     "file_edit",
     "apply_patch",

@@ -11,8 +11,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use toprope_config::Action;
+use toprope_context::Finder;
 use toprope_gate::{Approval, Gate};
 use toprope_hooks::{HookEvent, Runner};
+use toprope_sandbox::View;
 use toprope_tools::{Commands, Registry};
 use toprope_types::{
     Backend, Capability, CommandRules, Digest, Event, Events, Level, Report, Status,
@@ -64,7 +66,7 @@ impl Project {
         let mut unmatched = Vec::new();
         // Paths are tried through every tool, and commands through those that are turned on.
         for is_for_paths in [true, false] {
-            let (project, tools) = tester.set_up(is_for_paths, &commands);
+            let (project, tools) = tester.set_up(is_for_paths, &commands, workspace.view());
             let mut unheard = Ledger::new(Events::default());
             unheard.jail = Some(jail.clone());
             let mut gate =
@@ -94,7 +96,7 @@ impl Project {
 
 impl Tester<'_> {
     /// The project as it is, but with every capability approved and nobody to ask.
-    fn set_up(&self, is_for_paths: bool, commands: &Commands) -> (Project, Registry) {
+    fn set_up(&self, is_for_paths: bool, commands: &Commands, view: &View) -> (Project, Registry) {
         let Project { root, options, environment, cancel, .. } = self.project;
         let mut options = options.clone();
         let approved =
@@ -106,7 +108,8 @@ impl Tester<'_> {
             options.command_rules.allowed.insert("sh".to_owned());
         }
         options.shell |= !options.has_commands();
-        let tools = options.tools(Level::System, commands);
+        let finder = Finder::new(view, None, options.limits.context_budget(None));
+        let tools = options.tools(Level::System, commands, finder);
         let runs = Arc::clone(&self.runs);
         let events = Events::new(move |event| {
             if let Event::Hook { hook, failure, .. } = event {

@@ -59,6 +59,7 @@ impl Project {
                 changes: changes.summary(),
                 diff: diff.clone(),
             });
+            self.update_index(workspace.view(), ledger);
         }
         let names: Vec<_> = conflicts.iter().take(20).map(ToString::to_string).collect();
         let stop = match (conflicts.len(), changes.changes().len()) {

@@ -37,7 +37,13 @@ impl Trail {
 impl Gate {
     /// `text` without the values of hidden files, the host's keys, and keys of known formats.
     pub fn conceal(&self, text: &str) -> String {
-        self.policy.without_keys(&self.view().known_secrets().redact(text)).into_owned()
+        self.concealer()(text)
+    }
+
+    /// The same, as a function that outlives this borrow.
+    pub fn concealer(&self) -> impl Fn(&str) -> String + Send + Sync + use<> {
+        let (view, mask) = (self.view().clone(), self.policy.key_mask());
+        move |text| mask(&view.known_secrets().redact(text)).into_owned()
     }
 
     /// Makes text from `source` that reaches the model by no call as safe as a call's result. Gives

@@ -72,9 +72,14 @@ impl Policy {
 
     /// `text` without keys of known formats, unless the rule `secret` is set to `allow`.
     pub fn without_keys<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        self.key_mask()(text)
+    }
+
+    /// What [`Self::without_keys`] does.
+    pub fn key_mask(&self) -> fn(&str) -> Cow<'_, str> {
         match self.rules.verdicts.get("secret") {
-            Some(Verdict::Allow) => text.into(),
-            _ => mask_keys(text),
+            Some(Verdict::Allow) => |text| text.into(),
+            _ => mask_keys,
         }
     }
 }

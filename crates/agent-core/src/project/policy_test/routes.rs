@@ -89,7 +89,11 @@ pub(super) fn of<'t>(test: &'t PolicyTest, target: &Target) -> Vec<Route<'t>> {
         }
         Action::Read => {
             let search = json!({"pattern": ".", "path": given});
-            let tools = [("file_read", json!({"path": given})), ("file_search", search)];
+            let tools = [
+                ("file_read", json!({"path": given})),
+                ("file_search", search),
+                ("context_request", json!({"path": given})),
+            ];
             let tools = tools.into_iter().filter(|_| target.exists() || target.is_closed).collect();
             let cat = |path: &str| format!("cat {path} > /dev/null && wc -c < {path}");
             (
@@ -113,7 +117,7 @@ pub(super) fn of<'t>(test: &'t PolicyTest, target: &Target) -> Vec<Route<'t>> {
         if test.action == Action::Write && content.is_none() {
             arguments["allow_broken_syntax"] = true.into();
         }
-        let is_command = !tool.starts_with("file_") && tool != "apply_patch";
+        let is_command = matches!(tool, "bash" | "shell_exec" | "run_code");
         Route {
             name,
             call: ToolCall::new("probe", tool, arguments),

@@ -1,0 +1,134 @@
+//! Scores the files that the best matches lead to: by import, by use, and as the subject of a test.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::board::Board;
+use super::imports;
+use super::reread::{self, Read};
+use crate::Signal;
+use crate::index::Damage;
+use crate::paths::{self, Paths};
+use crate::role::Role;
+use crate::words::{self, Field, Term};
+
+/// The links of so many files are followed, and the names in so many of their passages.
+const LEADERS: usize = 3;
+const PASSAGES: usize = 6;
+const MAX_NAMES: usize = 100;
+
+/// A name that more files define leads to none of them.
+const MAX_DEFINERS: usize = 4;
+
+/// A link is worth at most this share of the score of the file that it comes from.
+const MAX_SHARE: f32 = 0.25;
+
+/// A file that links are followed from.
+struct Leader<'r> {
+    read: &'r Read,
+    score: f32,
+    /// Its score, relative to that of the first leader.
+    standing: f32,
+}
+
+impl<'r> Leader<'r> {
+    fn all(best: &[(u32, f32)], read: &'r [Read]) -> Vec<Self> {
+        let leader = |(file, score): &(u32, f32)| {
+            Some(Self {
+                read: read.iter().find(|read| read.file == *file)?,
+                score: *score,
+                standing: score / best[0].1,
+            })
+        };
+        best.iter().filter_map(leader).collect()
+    }
+
+    fn lead_to(&self, board: &mut Board<'_>, file: u32, signal: Signal, measure: f32) {
+        let most = MAX_SHARE * self.score / board.worth(signal, 1.0);
+        board.raise(file, signal, measure.min(most), board.path(self.read.file));
+    }
+}
+
+pub(super) fn score(board: &mut Board<'_>, paths: &Paths<'_>, read: &[Read]) -> Result<(), Damage> {
+    let best =
+        board.best(
+            LEADERS,
+            |candidate| if candidate.role == Role::Test { 0.0 } else { candidate.score() },
+        );
+    let (leaders, tests) =
+        (Leader::all(&best, read), Leader::all(&reread::best_tests(board), read));
+    for (leader, share) in
+        leaders.iter().map(|leader| (leader, 1.0)).chain(tests.iter().map(|test| (test, 0.5)))
+    {
+        for file in imports::of(paths, leader.read.file, &Vec::from_iter(leader.read.text.lines()))
+        {
+            leader.lead_to(board, file, Signal::Import, share * leader.standing);
+        }
+    }
+    for test in &tests {
+        let name = String::from_utf8_lossy(paths::module_name(board.path(test.read.file)));
+        let subjects: Vec<_> = paths
+            .named(subject_of(&name).as_bytes())
+            .filter(|file| board.is_source(*file))
+            .collect();
+        for file in &subjects {
+            test.lead_to(
+                board,
+                *file,
+                Signal::Test,
+                test.standing / (subjects.len() as f32).sqrt(),
+            );
+        }
+    }
+    score_uses(board, &leaders)
+}
+
+/// The name of the module that a test of this name is for.
+fn subject_of(test: &str) -> &str {
+    let name = test.strip_prefix("test_").or(test.strip_prefix("Test")).unwrap_or(test);
+    let endings = ["_test", "_tests", "Test", "Tests", ".test", ".spec", "_spec"];
+    endings.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
+}
+
+fn score_uses(board: &mut Board<'_>, leaders: &[Leader<'_>]) -> Result<(), Damage> {
+    let of_leader = |(place, leader): (usize, &Leader<'_>)| {
+        leader
+            .read
+            .passages
+            .iter()
+            .take(PASSAGES)
+            .map(|passage| (place, passage.clone()))
+            .collect::<Vec<_>>()
+    };
+    let mut passages: Vec<_> = leaders
+        .iter()
+        .enumerate()
+        .flat_map(of_leader)
+        .filter(|(_, passage)| passage.score > 0.0)
+        .collect();
+    passages.sort_by(|a, b| b.1.score.total_cmp(&a.1.score));
+    // For each file how much it is used, and the leader that uses it first.
+    let mut uses = BTreeMap::<u32, (f32, usize)>::new();
+    for (place, passage) in passages.iter().take(PASSAGES) {
+        let (user, mut names) = (leaders[*place].read, BTreeSet::new());
+        for line in user.text.lines().take(passage.lines.end).skip(passage.lines.start) {
+            words::for_each_word(line, |word| {
+                names.extend(words::parts(word).nth(1).map(|_| word))
+            });
+        }
+        for name in names.into_iter().take(MAX_NAMES) {
+            let mut definers = board.index.find(Term::of(name).within(Field::Symbol))?;
+            definers.retain(|(file, _)| board.is_source(*file));
+            let share = passage.score / passages[0].1.score / definers.len() as f32;
+            for (file, _) in definers
+                .iter()
+                .filter(|(file, _)| definers.len() <= MAX_DEFINERS && *file != user.file)
+            {
+                uses.entry(*file).or_insert((0.0, *place)).0 += share;
+            }
+        }
+    }
+    for (file, (sum, place)) in uses {
+        leaders[place].lead_to(board, file, Signal::Use, sum / (sum + 2.0));
+    }
+    Ok(())
+}

@@ -1,0 +1,231 @@
+//! A file that is to be shown, and its three forms.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use toprope_sandbox::View;
+use toprope_syntax::Language;
+use toprope_types::{Digest, Observation, RelPath, estimate_tokens};
+
+use crate::passages::{Matcher, Passage};
+use crate::piece::{Form, Piece, cost};
+use crate::role::Dialect;
+use crate::{Error, document};
+
+/// Makes a text fit for the model, by taking the secrets out.
+pub(crate) type Conceal = dyn Fn(&str) -> String + Send + Sync;
+
+/// The most of one line that an excerpt shows.
+const LINE_BYTES: usize = 500;
+
+/// Of a longer file only the start is searched for excerpts.
+const MAX_SEARCHED_LINES: usize = 200_000;
+
+/// A passage that scores less than this share of its file's best is no excerpt.
+const MIN_SHARE: f32 = 0.2;
+
+/// How far above a passage its class or function is looked for.
+const MAX_ENCLOSED_LINES: usize = 3000;
+
+/// Stands for lines that are left out.
+const GAP: &str = "…\n";
+
+pub(crate) struct Source {
+    pub(crate) whole: Piece,
+    /// False if concealing has moved its lines, so that their numbers would be wrong.
+    has_line_numbers: bool,
+    passages: OnceLock<Vec<Passage>>,
+    outline: OnceLock<Vec<(usize, String)>>,
+}
+
+/// A file's imports, types and signatures, each with its line number; `None` for a language that
+/// cannot be parsed.
+pub fn outline(path: &RelPath, text: &str) -> Option<Vec<(usize, String)>> {
+    Language::of(path.as_path()).or_else(|| Language::of_script(text))?.outline(text).ok()
+}
+
+impl Source {
+    pub(crate) fn read(view: &View, path: &RelPath, conceal: &Conceal) -> Result<Self, Error> {
+        let bytes = view.read(path)?;
+        let plain = document::decode(&bytes).ok_or_else(|| Error::Binary(path.clone()))?;
+        let text = conceal(&plain);
+        let has_line_numbers = text.lines().count() == plain.lines().count();
+        let note = if text.is_empty() {
+            format!("The file {path} is empty.")
+        } else {
+            format!("The file {path}:")
+        };
+        let observation = Observation::new(conceal(&note)).with_data(text);
+        let (path, digest, tokens) = (path.clone(), Digest::of(&bytes), cost(&observation));
+        let whole =
+            Piece { path, form: Form::Whole, observation, digest, tokens, whole_tokens: tokens };
+        Ok(Self { whole, has_line_numbers, passages: OnceLock::new(), outline: OnceLock::new() })
+    }
+
+    fn lines(&self) -> Vec<&str> {
+        self.whole.observation.data.lines().collect()
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::of(&self.whole.path, &self.whole.observation.data)
+    }
+
+    /// The passages that match, best first. Those with one of the lines `pointed_at` lead.
+    pub(crate) fn passages(&self, matcher: &Matcher, pointed_at: &[usize]) -> &[Passage] {
+        self.passages.get_or_init(|| {
+            let lines = self.lines();
+            let mut passages =
+                matcher.passages(&lines[..lines.len().min(MAX_SEARCHED_LINES)], self.dialect());
+            for passage in &mut passages {
+                let phrases: BTreeSet<_> = passage.phrases.iter().collect();
+                passage.score +=
+                    phrases.into_iter().map(|phrase| matcher.phrase(*phrase).1).sum::<f32>();
+            }
+            let best =
+                passages.iter().map(|passage| passage.score).fold(f32::MIN_POSITIVE, f32::max);
+            for passage in &mut passages {
+                if pointed_at.iter().any(|line| passage.lines.contains(&line.wrapping_sub(1))) {
+                    passage.score += 2.0 * best;
+                }
+            }
+            passages.retain(|passage| passage.score > 0.0 && passage.score >= MIN_SHARE * best);
+            passages.sort_by(|a, b| b.score.total_cmp(&a.score));
+            passages
+        })
+    }
+
+    /// As many of `passages` as fit `limit`, each below the definitions that it lies in. Of a first
+    /// one that is too long, the lines around its best.
+    pub(crate) fn excerpts(
+        &self,
+        passages: &[Passage],
+        pointed_at: &[usize],
+        limit: u64,
+    ) -> Option<Piece> {
+        let (lines, dialect) = (self.lines(), self.dialect());
+        let (mut order, mut chosen, mut left) = (Vec::new(), BTreeSet::<usize>::new(), limit);
+        let price = |at: &usize| estimate_tokens(&numbered(at + 1, lines[*at]));
+        for passage in passages {
+            let mut wanted: Vec<_> = passage.lines.clone().collect();
+            let centre = pointed_at
+                .iter()
+                .map(|line| line.wrapping_sub(1))
+                .find(|at| passage.lines.contains(at));
+            wanted.sort_by_key(|at| at.abs_diff(centre.unwrap_or(passage.best_line)));
+            wanted.splice(1..1, enclosing(&lines, passage.lines.start, dialect));
+            wanted.retain(|at| !chosen.contains(at));
+            let tokens =
+                wanted.iter().map(price).sum::<u64>() + self.frame_tokens(order.is_empty());
+            if tokens <= left || order.is_empty() {
+                left = left.saturating_sub(tokens);
+                chosen.extend(&wanted);
+                order.extend(wanted);
+            }
+        }
+        let render = |count: usize| {
+            let mut next = 0;
+            let shown = BTreeSet::from_iter(&order[..count]).into_iter().map(|at| {
+                let gap = if std::mem::replace(&mut next, at + 1) < *at { GAP } else { "" };
+                gap.to_owned() + &numbered(at + 1, lines[*at])
+            });
+            let note =
+                format!("excerpts of its {} lines, each after its number and a tab:", lines.len());
+            self.piece(Form::Excerpts, &note, shown.collect())
+        };
+        self.has_line_numbers.then(|| longest(order.len(), limit, render))?
+    }
+
+    /// What goes with a passage: a gap, and for the first the note and the tags.
+    fn frame_tokens(&self, is_first: bool) -> u64 {
+        if is_first { estimate_tokens(&self.whole.observation.note) + 40 } else { 2 }
+    }
+
+    /// The whole outline if it fits `limit`; else its outermost level, and of that as much as fits.
+    pub(crate) fn outline(&self, limit: u64) -> Option<Piece> {
+        let all = self.outline.get_or_init(|| {
+            outline(&self.whole.path, &self.whole.observation.data).unwrap_or_default()
+        });
+        let total = self.whole.observation.data.lines().count();
+        let render = |entries: &[&(usize, String)], is_cut: bool| {
+            let part = if is_cut { "part of the outline" } else { "the outline" };
+            let note = format!("{part} of its {total} lines, with their numbers and no bodies:");
+            self.piece(
+                Form::Outline,
+                &note,
+                entries.iter().map(|(line, text)| numbered(*line, text)).collect(),
+            )
+        };
+        let mut entries: Vec<_> = all.iter().collect();
+        entries.sort_by_key(|(_, text)| text.len() - text.trim_start().len());
+        let first = |count: usize| {
+            let mut shown = entries[..count].to_vec();
+            shown.sort();
+            render(&shown, count < all.len())
+        };
+        self.has_line_numbers.then(|| longest(entries.len(), limit, first))?
+    }
+
+    /// As many of its first lines as fit `limit`.
+    pub(crate) fn start(&self, limit: u64) -> Option<Piece> {
+        let lines = 0..self.whole.observation.data.lines().count().min(limit as usize);
+        let passage = Passage { lines, best_line: 0, score: 0.0, phrases: Vec::new() };
+        self.excerpts(&[passage], &[], limit)
+    }
+
+    fn piece(&self, form: Form, note: &str, data: String) -> Piece {
+        let Piece { path, digest, whole_tokens, observation, .. } = &self.whole;
+        let name = observation.note.trim_end_matches(':');
+        let observation = Observation::new(format!("{name}, {note}")).with_data(data);
+        Piece {
+            path: path.clone(),
+            form,
+            tokens: cost(&observation),
+            observation,
+            digest: *digest,
+            whole_tokens: *whole_tokens,
+        }
+    }
+}
+
+/// The piece of the greatest count, from 1 to `most`, that fits `limit`.
+fn longest(most: usize, limit: u64, render: impl Fn(usize) -> Piece) -> Option<Piece> {
+    // No line takes less than a token.
+    let (mut best, mut low, mut high) = (None, 1, most.min(limit as usize));
+    let mut count = high;
+    while low <= high {
+        match render(count) {
+            piece if piece.tokens <= limit => (best, low) = (Some(piece), count + 1),
+            _ => high = count - 1,
+        }
+        count = usize::midpoint(low, high);
+    }
+    best
+}
+
+fn numbered(number: usize, line: &str) -> String {
+    let shown = &line[..line.floor_char_boundary(LINE_BYTES)];
+    match line.len() - shown.len() {
+        0 => format!("{number}\t{line}\n"),
+        cut => format!("{number}\t{shown} [cut: {cut} more bytes]\n"),
+    }
+}
+
+/// The lines above `start` that define what it lies in, going by indentation.
+fn enclosing(lines: &[&str], start: usize, dialect: Dialect) -> Vec<usize> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let is_blank = |line: &str| line.trim().is_empty();
+    let mut depth =
+        lines[start..].iter().find(|line| !is_blank(line)).map_or(0, |line| indent(line));
+    let mut found = Vec::new();
+    for (at, line) in lines[..start].iter().enumerate().rev().take(MAX_ENCLOSED_LINES) {
+        if depth == 0 {
+            break;
+        } else if indent(line) < depth
+            && (dialect.defined_by(line).is_some() || line.starts_with("impl"))
+        {
+            depth = indent(line);
+            found.push(at);
+        }
+    }
+    found
+}

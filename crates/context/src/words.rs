@@ -1,0 +1,180 @@
+//! Text as words, and words as the terms of the index.
+
+use twox_hash::XxHash3_64;
+
+/// A longer run of letters is data.
+const MAX_WORD_BYTES: usize = 80;
+
+/// Where in a file a term was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Field {
+    Content,
+    /// The whole name of something that the file defines.
+    Symbol,
+    /// A part of such a name.
+    SymbolPart,
+    Name,
+    Folder,
+}
+
+/// The hash of a word's stem. The index holds no text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Term(pub(crate) u64);
+
+impl Term {
+    pub(crate) const BITS: u32 = 40;
+
+    /// The same for `max_size`, `maxSize`, `MAXSIZE` and `max_sizes`.
+    pub(crate) fn of(word: &str) -> Self {
+        let (mut buffer, mut length) = ([0; MAX_WORD_BYTES], 0);
+        let lower = (!word.is_ascii()).then(|| word.to_lowercase());
+        let bytes = lower.as_deref().unwrap_or(word).bytes().filter(|byte| !b"_-".contains(byte));
+        for (slot, byte) in buffer.iter_mut().zip(bytes) {
+            *slot = byte.to_ascii_lowercase();
+            length += 1;
+        }
+        Self(XxHash3_64::oneshot(stem(&buffer[..length])) >> (64 - Self::BITS))
+    }
+
+    /// The term that stands for this one in `field`.
+    pub(crate) fn within(self, field: Field) -> Self {
+        Self(self.0 ^ (field as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Self::BITS))
+    }
+}
+
+/// Strips English endings, so that `validators`, `validated` and `validation` are one.
+fn stem(word: &[u8]) -> &[u8] {
+    fn strip<'w>(word: &'w [u8], endings: &[&str], least: usize) -> &'w [u8] {
+        let mut stems = endings.iter().filter_map(|ending| word.strip_suffix(ending.as_bytes()));
+        stems.find(|stem| stem.len() >= least).unwrap_or(word)
+    }
+    let word = match word {
+        [.., b's' | b'u', b's'] => word,
+        _ => strip(word, &["s"], 3),
+    };
+    let word = strip(word, &["ing", "ed"], 3);
+    let word = strip(word, &["ion", "er", "or"], 4);
+    let word = strip(word, &["ie", "e", "y", "i"], 3);
+    match word {
+        [.., b'i', b'z', b'a', b't'] => &word[..word.len() - 2],
+        [_, _, .., before, last] if before == last && last.is_ascii_alphabetic() => {
+            &word[..word.len() - 1]
+        }
+        _ => word,
+    }
+}
+
+pub(crate) fn is_word_char(c: char) -> bool {
+    c == '_' || c.is_alphanumeric()
+}
+
+/// Whether `c` is of a script that puts no spaces between words.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}')
+}
+
+/// Calls `visit` with each identifier or word. In a script without spaces, each two neighbouring
+/// characters are a word.
+pub(crate) fn for_each_word<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    let is_part = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii();
+    while let Some(gap) = bytes[at..].iter().position(|byte| is_part(*byte)) {
+        let start = at + gap;
+        at = bytes[start..]
+            .iter()
+            .position(|byte| !is_part(*byte))
+            .map_or(bytes.len(), |length| start + length);
+        let run = &text[start..at];
+        if run.is_ascii() {
+            if is_worth_finding(run) {
+                visit(run);
+            }
+            continue;
+        }
+        let spaced = run.split(|c| !is_word_char(c) || is_unspaced(c));
+        spaced.filter(|word| is_worth_finding(word)).for_each(&mut visit);
+        for ((start, first), (next, second)) in run.char_indices().zip(run.char_indices().skip(1)) {
+            if is_unspaced(first) && is_unspaced(second) {
+                visit(&run[start..next + second.len_utf8()]);
+            }
+        }
+    }
+}
+
+/// Of numbers, only those that may be codes of errors are.
+fn is_worth_finding(word: &str) -> bool {
+    match word.as_bytes() {
+        all @ [b'0'..=b'9', ..] => (3..=5).contains(&all.len()) && all[1] != b'x',
+        all => (2..=MAX_WORD_BYTES).contains(&all.len()),
+    }
+}
+
+/// The parts of a `snake_case` or `camelCase` name, but for single letters.
+pub(crate) fn parts(word: &str) -> impl Iterator<Item = &str> {
+    let mut rest = word;
+    let all = std::iter::from_fn(move || {
+        rest = rest.trim_start_matches(['_', '-']);
+        let bytes = rest.as_bytes();
+        let starts_part = |at: &usize| match bytes[*at] {
+            b'_' | b'-' => true,
+            b'A'..=b'Z' if !bytes[at - 1].is_ascii_uppercase() => true,
+            // `HTTPServer`, but not `URLs`.
+            b'A'..=b'Z' => matches!(bytes[at + 1..], [b'a'..=b'z', b'a'..=b'z', ..]),
+            _ => false,
+        };
+        let part;
+        (part, rest) = rest.split_at((1..bytes.len()).find(starts_part).unwrap_or(bytes.len()));
+        (!part.is_empty()).then_some(part)
+    });
+    all.filter(|part| part.len() > 1)
+}
+
+/// The terms that a word is found by: itself, and its parts if it has any.
+pub(crate) fn terms(word: &str) -> impl Iterator<Item = Term> {
+    let whole = word.trim_matches('_');
+    let parts = parts(whole).filter(move |part| part.len() < whole.len());
+    (!whole.is_empty()).then_some(whole).into_iter().chain(parts).map(Term::of)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_split_into_parts() {
+        for (word, expected) in [
+            ("parse_HTTPHeader", &["parse", "HTTP", "Header"][..]),
+            ("__getURLs__", &["get", "URLs"]),
+            ("utf8Decode", &["utf8", "Decode"]),
+            ("x_größeMax", &["größe", "Max"]),
+        ] {
+            assert_eq!(parts(word).collect::<Vec<_>>(), expected);
+        }
+    }
+
+    #[test]
+    fn forms_of_a_word_are_one_term() {
+        for forms in [
+            &["validate", "Validators", "validation", "validated"][..],
+            &["serialize", "serializer", "serialization"],
+            &["query", "queries", "queried"],
+            &["skip", "skipped", "skipping"],
+            &["class", "classes"],
+            &["max_size", "maxSize", "max-size", "MAXSIZES"],
+            &["Größe", "größe"],
+        ] {
+            assert!(forms.iter().all(|form| Term::of(form) == Term::of(forms[0])), "{forms:?}");
+        }
+        assert_ne!(Term::of("order"), Term::of("ord"));
+        assert_ne!(Term::of("user"), Term::of("use"));
+    }
+
+    #[test]
+    fn words_are_found_in_any_script() {
+        let mut found = Vec::new();
+        for_each_word("a 404 0x1f 12 “счёт”—total请求超时id", |word| {
+            found.push(word)
+        });
+        assert_eq!(found, ["404", "счёт", "total", "id", "请求", "求超", "超时"]);
+    }
+}

@@ -1,0 +1,292 @@
+//! The files that the model has in view, within a budget of tokens.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use toprope_sandbox::View;
+use toprope_types::{Digest, Observation, RelPath};
+
+use crate::delivery::{self, Delivery, MAX_NAMED};
+use crate::piece::{Form, Piece, cost};
+use crate::plan::{Wanted, plan};
+use crate::source::{Conceal, Source};
+use crate::{Error, RankedFile, Ranking, Signal};
+
+/// A file is relevant from this share of the best score, and highly so from that.
+const RELEVANT: f32 = 0.2;
+const HIGHLY_RELEVANT: f32 = 0.8;
+
+/// So many files are considered, and one more for each [`TOKENS_PER_FILE`] of the budget.
+const FILES: usize = 12;
+const TOKENS_PER_FILE: u64 = 2000;
+const MAX_FILES: usize = 200;
+
+/// The most that is read of the files for one delivery, besides the best.
+const MAX_BYTES: u64 = 16 << 20;
+
+/// Until a provider has counted, a token is taken to be this much more than its estimate.
+const MARGIN: f64 = 1.05;
+
+/// A provider's count that is less than this share of the estimate is of something else, such as the
+/// part of a request that was not cached.
+const LEAST_FACTOR: f64 = 0.7;
+const MOST_FACTOR: f64 = 2.5;
+
+/// Room for the tags of a notice and a name or two.
+const NAMES_TOKENS: u64 = 40;
+
+/// A query or an outline may take half of the budget, or all of it up to this.
+const SMALL_BUDGET: u64 = 2000;
+
+/// Keeps the account of what the model has been shown. It changes no message: an evicted file only
+/// stops counting.
+pub struct WorkingSet {
+    view: View,
+    conceal: Arc<Conceal>,
+    budget: u64,
+    /// Real tokens for each one of the estimate.
+    factor: f64,
+    held: Vec<Held>,
+    deliveries: u64,
+}
+
+#[derive(Debug)]
+struct Held {
+    path: RelPath,
+    form: Form,
+    digest: Digest,
+    tokens: u64,
+    /// From 0 to 1, for the best of a ranking and for a file that was asked for.
+    relevance: f32,
+    /// The number of the delivery that it came with.
+    delivery: u64,
+}
+
+impl WorkingSet {
+    /// An empty one for the files of `view`.
+    pub fn new(view: &View, budget: u64) -> Self {
+        Self {
+            view: view.clone(),
+            conceal: Arc::new(str::to_owned),
+            budget,
+            factor: MARGIN,
+            held: Vec::new(),
+            deliveries: 0,
+        }
+    }
+
+    /// Passes each file's text through `conceal`, before it is cut or counted.
+    pub fn conceal_with(&mut self, conceal: impl Fn(&str) -> String + Send + Sync + 'static) {
+        self.conceal = Arc::new(conceal);
+    }
+
+    /// The tokens that it may hold.
+    pub fn budget(&self) -> u64 {
+        self.budget
+    }
+
+    /// The estimate for what it holds.
+    pub fn used(&self) -> u64 {
+        self.held.iter().map(|held| held.tokens).sum()
+    }
+
+    /// What it holds, the oldest first.
+    pub fn files(&self) -> impl Iterator<Item = (&RelPath, Form)> {
+        self.held.iter().map(|held| (&held.path, held.form))
+    }
+
+    /// How many ranked files it can make use of.
+    pub fn files_wanted(&self) -> usize {
+        (FILES + (self.budget / TOKENS_PER_FILE).min(MAX_FILES as u64) as usize).min(MAX_FILES)
+    }
+
+    /// Learns that a request which was `estimated` at so many tokens had `counted`.
+    pub fn correct(&mut self, estimated: u64, counted: u64) {
+        let factor = counted as f64 / estimated.max(1) as f64;
+        if factor >= LEAST_FACTOR {
+            self.factor = factor.min(MOST_FACTOR);
+        }
+    }
+
+    /// The budget, in tokens of the estimate.
+    fn capacity(&self) -> u64 {
+        (self.budget as f64 / self.factor) as u64
+    }
+
+    fn half(&self) -> u64 {
+        (self.capacity() / 2).max(self.capacity().min(SMALL_BUDGET))
+    }
+
+    /// Brings in the relevant files of a ranking, in order. The first delivery may take all of the
+    /// budget, and a later one half.
+    pub fn fill(&mut self, ranking: &Ranking) -> Delivery {
+        let room = if self.held.is_empty() { self.capacity() } else { self.half() };
+        let best = ranking.files.first().map_or(0.0, |file| file.score);
+        let mut delivery = Delivery::default();
+        delivery.warnings.extend(ranking.coverage.warning());
+        delivery.is_partial = !delivery.warnings.is_empty();
+        let mut wanted = self.read_relevant(ranking, best, &mut delivery.left_out);
+        let known = wanted.extract_if(.., |one| self.has_whole(&one.source.whole));
+        delivery.known = known.map(|one| one.file.path.clone()).collect();
+
+        let fits_whole = delivery.left_out.is_empty()
+            && wanted.iter().map(|one| one.source.whole.tokens).sum::<u64>() <= room;
+        let reserve = if fits_whole { 0 } else { self.notice_reserve(&wanted, room) };
+        let pieces = plan(&wanted, &ranking.matcher, room.saturating_sub(reserve));
+        self.deliveries += 1;
+        let (mut left_out, mut missed) = (Vec::new(), Vec::new());
+        for (Wanted { file, source }, piece) in wanted.iter().zip(pieces) {
+            let piece =
+                piece.filter(|piece| self.admit(piece, file.score / best, &mut delivery.evicted));
+            if file.score >= HIGHLY_RELEVANT * best
+                && (piece.is_none() || source.whole.tokens > self.capacity())
+            {
+                let fate = piece
+                    .as_ref()
+                    .map_or("left out".to_owned(), |piece| format!("as {}", piece.form));
+                missed.push(format!("{} ({} tokens, {fate})", file.path, source.whole.tokens));
+            }
+            match piece {
+                Some(piece) => delivery.pieces.push(piece),
+                None => left_out.push(file.path.clone()),
+            }
+        }
+        delivery.left_out.splice(..0, left_out);
+        delivery.warnings.extend((!missed.is_empty()).then(|| self.warning(&missed)));
+        if delivery.is_truncated() {
+            let notices =
+                (0..=MAX_NAMED).rev().map(|named| self.concealed(delivery.describe(named)));
+            delivery.notice =
+                notices.into_iter().find(|notice| delivery.tokens() + cost(notice) <= room);
+        }
+        delivery
+    }
+
+    /// Reads the files that are worth showing. Those beyond [`MAX_BYTES`] go to `unread`.
+    fn read_relevant<'r>(
+        &self,
+        ranking: &'r Ranking,
+        best: f32,
+        unread: &mut Vec<RelPath>,
+    ) -> Vec<Wanted<'r>> {
+        let is_relevant = |file: &&RankedFile| {
+            file.score > 0.0
+                && (file.score >= RELEVANT * best
+                    || file.why.is_empty()
+                    || file.share_of(&[Signal::Import, Signal::Path]) > 0.0)
+        };
+        let (mut files, mut bytes) = (Vec::<&RankedFile>::new(), 0);
+        for file in ranking.files.iter().filter(is_relevant).take(self.files_wanted()) {
+            let size = self.view.size(&file.path).unwrap_or(0);
+            if files.iter().any(|other| other.path == file.path) {
+                continue;
+            } else if size > View::MAX_READ_BYTES || bytes + size > MAX_BYTES && !files.is_empty() {
+                unread.push(file.path.clone());
+            } else {
+                bytes += size;
+                files.push(file);
+            }
+        }
+        let read = |file: &'r RankedFile| {
+            Some(Wanted {
+                file,
+                source: Source::read(&self.view, &file.path, &*self.conceal).ok()?,
+            })
+        };
+        files.into_par_iter().with_max_len(1).filter_map(read).collect()
+    }
+
+    /// The tokens to keep for the notice: for the names in it, a twentieth of the room.
+    fn notice_reserve(&self, wanted: &[Wanted<'_>], room: u64) -> u64 {
+        let paths: Vec<_> = wanted.iter().rev().map(|one| one.file.path.clone()).collect();
+        let [bare, full] = [0, MAX_NAMED]
+            .map(|named| cost(&delivery::notice(MAX_FILES, MAX_FILES, &paths, named)));
+        full.min(bare + NAMES_TOKENS.max(room / 20))
+    }
+
+    pub(crate) fn concealed(&self, notice: Observation) -> Observation {
+        let data = (self.conceal)(&notice.data);
+        notice.with_data(data)
+    }
+
+    fn warning(&self, missed: &[String]) -> String {
+        format!(
+            "Highly relevant files did not fit the context budget of {} tokens: {}. The model can read them in parts; to show more, raise --context-tokens.",
+            self.budget,
+            (self.conceal)(&missed[..missed.len().min(MAX_NAMED)].join(", "))
+        )
+    }
+
+    /// Brings in one file whole. One that can never fit comes as its outline, or as its first lines,
+    /// with a notice on how to page it.
+    pub fn bring(&mut self, path: &RelPath) -> Result<Delivery, Error> {
+        let (source, mut delivery) =
+            (Source::read(&self.view, path, &*self.conceal)?, Delivery::default());
+        self.deliveries += 1;
+        if self.has_whole(&source.whole) {
+            self.admit(&source.whole, 1.0, &mut delivery.evicted);
+            delivery.known.push(path.clone());
+            return Ok(delivery);
+        }
+        let piece = if source.whole.tokens <= self.capacity() {
+            Some(source.whole)
+        } else {
+            let notice = Observation::new(format!(
+                "At {} tokens the file can never fit the context budget of {}. Page it with file_read and its offset and limit, or call context_request with a query.",
+                source.whole.tokens, self.budget
+            ));
+            let limit = self.half().saturating_sub(cost(&notice));
+            delivery.notice = Some(notice);
+            source.outline(limit).or_else(|| source.start(limit))
+        };
+        match piece.filter(|piece| self.admit(piece, 1.0, &mut delivery.evicted)) {
+            Some(piece) => delivery.pieces.push(piece),
+            None => delivery.left_out.push(path.clone()),
+        }
+        Ok(delivery)
+    }
+
+    fn has_whole(&self, whole: &Piece) -> bool {
+        self.held.iter().any(|held| {
+            held.path == whole.path && held.form == Form::Whole && held.digest == whole.digest
+        })
+    }
+
+    /// Takes a piece in, in place of any of the same file, if enough can be evicted: first the less
+    /// relevant files and then those as relevant, each oldest first.
+    fn admit(&mut self, piece: &Piece, relevance: f32, evicted: &mut Vec<RelPath>) -> bool {
+        let others = || self.held.iter().filter(|held| held.path != piece.path);
+        let mut used = others().map(|held| held.tokens).sum::<u64>() + piece.tokens;
+        let mut yielding: Vec<_> = others()
+            .filter(|held| held.relevance <= relevance && held.delivery < self.deliveries)
+            .collect();
+        let turn = |held: &Held| (held.relevance >= relevance, held.delivery);
+        yielding.sort_by(|a, b| turn(a).cmp(&turn(b)).then(a.relevance.total_cmp(&b.relevance)));
+        let mut leaving = Vec::new();
+        for held in yielding {
+            if used > self.capacity() {
+                used -= held.tokens;
+                leaving.push(held.path.clone());
+            }
+        }
+        if used > self.capacity() {
+            return false;
+        }
+        self.held.retain(|held| held.path != piece.path && !leaving.contains(&held.path));
+        evicted.retain(|path| *path != piece.path);
+        evicted.extend(leaving);
+        let Piece { path, form, digest, tokens, .. } = piece.clone();
+        self.held.push(Held { path, form, digest, tokens, relevance, delivery: self.deliveries });
+        true
+    }
+}
+
+impl fmt::Debug for WorkingSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WorkingSet")
+            .field("budget", &self.budget)
+            .field("held", &self.held)
+            .finish_non_exhaustive()
+    }
+}

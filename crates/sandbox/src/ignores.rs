@@ -1,0 +1,100 @@
+//! What git's ignore files say about a path.
+
+use std::sync::{Arc, OnceLock};
+
+use cap_std::fs::Dir;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use toprope_types::{RelPath, Text};
+use twox_hash::XxHash3_64;
+
+use crate::disk;
+use crate::view::MAX_IGNORE_BYTES;
+
+const FILE: &str = ".gitignore";
+
+/// Patterns that name everything in a folder.
+const CATCH_ALL: [&str; 2] = ["*", "/*"];
+
+/// The ignore files of a folder and of those above it. Cheap to clone.
+#[derive(Clone, Default)]
+pub(crate) struct Ignores(Option<Arc<Layer>>);
+
+struct Layer {
+    above: Ignores,
+    folder: RelPath,
+    text: String,
+    fingerprint: u64,
+    patterns: OnceLock<Gitignore>,
+}
+
+impl Ignores {
+    /// Those that hold in the top folder of a base.
+    ///
+    /// Some source archives come with a `.gitignore` that names all of them. Where there is no
+    /// repository and no file would be left, its catch-all pattern is passed over.
+    pub(crate) fn of_top(top: &RelPath, dir: &Dir) -> Self {
+        let excluded = Self::default().with(top, read(dir, ".git/info/exclude"));
+        let text = read(dir, FILE);
+        let all = excluded.with(top, text.clone());
+        let is_catch_all = |line: &str| CATCH_ALL.contains(&line.trim_end());
+        let leaves_nothing = || {
+            disk::list(dir).unwrap_or_default().into_iter().all(|(name, kind)| {
+                name == FILE || top.join(name).is_ok_and(|path| all.cover(&path, kind.is_dir()))
+            })
+        };
+        if !text.lines().any(is_catch_all) || dir.exists(".git") || !leaves_nothing() {
+            return all;
+        }
+        let rest: Vec<_> = text.lines().filter(|line| !is_catch_all(line)).collect();
+        excluded.with(top, rest.join("\n"))
+    }
+
+    /// Those that hold in `folder`, whose handle is `dir`, given that these hold in its parent.
+    pub(crate) fn enter(&self, folder: &RelPath, dir: &Dir) -> Self {
+        self.with(folder, read(dir, FILE))
+    }
+
+    fn with(&self, folder: &RelPath, text: String) -> Self {
+        if text.is_empty() {
+            return self.clone();
+        }
+        let place = folder.as_path().as_os_str().as_encoded_bytes();
+        let seed = XxHash3_64::oneshot_with_seed(self.fingerprint(), place);
+        Self(Some(Arc::new(Layer {
+            above: self.clone(),
+            folder: folder.clone(),
+            fingerprint: XxHash3_64::oneshot_with_seed(seed, text.as_bytes()),
+            text,
+            patterns: OnceLock::new(),
+        })))
+    }
+
+    /// Differs between two sets unless they have the same patterns in the same places.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        self.0.as_ref().map_or(0, |layer| layer.fingerprint)
+    }
+
+    /// Whether `path` is ignored. The innermost file that has an opinion decides.
+    pub(crate) fn cover(&self, path: &RelPath, is_folder: bool) -> bool {
+        let layers = std::iter::successors(self.0.as_deref(), |layer| layer.above.0.as_deref());
+        let mut opinions = layers.filter_map(|layer| {
+            let inside = path.as_path().strip_prefix(layer.folder.as_path()).ok()?;
+            let patterns = layer.patterns.get_or_init(|| compile(&layer.text));
+            let found = patterns.matched(inside, is_folder);
+            (!found.is_none()).then(|| found.is_ignore())
+        });
+        opinions.next().unwrap_or(false)
+    }
+}
+
+fn read(dir: &Dir, name: &str) -> String {
+    let text = disk::read(dir, name, MAX_IGNORE_BYTES).ok().and_then(|bytes| Text::decode(&bytes));
+    text.map(Text::into_string).unwrap_or_default()
+}
+
+/// Patterns that git cannot use either are passed over.
+fn compile(text: &str) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(".");
+    text.lines().for_each(|line| _ = builder.add_line(None, line));
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
