@@ -92,7 +92,12 @@ impl Matcher {
 
     fn look_up(&self, word: &str, lower: &mut String) -> Known {
         lower.clear();
-        lower.extend(word.chars().flat_map(char::to_lowercase));
+        if word.is_ascii() {
+            lower.push_str(word);
+            lower.make_ascii_lowercase();
+        } else {
+            *lower = word.to_lowercase();
+        }
         let number = self.vocabulary.get(lower).copied().unwrap_or(UNKNOWN);
         Known { terms: self.places(word).collect(), number }
     }

@@ -1,7 +1,5 @@
 //! Shares a number of tokens among ranked files.
 
-use rayon::prelude::*;
-
 use crate::passages::Matcher;
 use crate::piece::{Form, Piece};
 use crate::source::Source;
@@ -32,7 +30,7 @@ impl Wanted<'_> {
         if source.whole.tokens <= limit {
             return Some(source.whole.clone());
         }
-        let passages = source.passages(matcher, &file.lines);
+        let passages = source.passages(matcher, file);
         let excerpts = || source.excerpts(passages, &file.lines, limit);
         // Where more than its text speaks for a file, its shape says more than a few chance words.
         let is_by_text = !file.lines.is_empty()
@@ -54,9 +52,6 @@ pub(crate) fn plan(wanted: &[Wanted<'_>], matcher: &Matcher, room: u64) -> Vec<O
     if wanted.iter().map(|one| one.source.whole.tokens).sum::<u64>() <= room {
         return wanted.iter().map(|one| Some(one.source.whole.clone())).collect();
     }
-    let ahead = wanted.par_iter().take((room / LEAST_TOKENS / 4) as usize).with_max_len(1);
-    ahead.for_each(|one| _ = one.source.passages(matcher, &one.file.lines));
-
     let weights: Vec<_> =
         wanted.iter().map(|one| f64::from(one.file.score).powi(SHARPNESS)).collect();
     let (mut pieces, mut left) = (Vec::new(), room);
@@ -75,7 +70,8 @@ pub(crate) fn plan(wanted: &[Wanted<'_>], matcher: &Matcher, room: u64) -> Vec<O
         pieces.push(piece);
     }
     for (piece, one) in pieces.iter_mut().zip(wanted) {
-        if let Some(part) = piece.as_mut().filter(|piece| piece.form != Form::Whole && left > 0)
+        if let Some(part) = piece.as_mut().filter(|piece| piece.form != Form::Whole)
+            && (left >= LEAST_TOKENS / 2 || part.whole_tokens <= part.tokens + left)
             && let Some(more) =
                 one.within(matcher, part.tokens + left).filter(|more| more.tokens > part.tokens)
         {

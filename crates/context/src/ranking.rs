@@ -4,10 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use toprope_types::RelPath;
+use toprope_types::{Digest, RelPath};
 
 use crate::Coverage;
-use crate::passages::Matcher;
+use crate::passages::{Matcher, Passage};
 
 /// The result of [`Index::search`](crate::Index::search).
 #[derive(Debug, Default)]
@@ -47,11 +47,14 @@ pub struct RankedFile {
     /// The lines that the task points at, from 1.
     #[serde(skip)]
     pub(crate) lines: Vec<usize>,
+    /// Its passages, if it was read, with the hash of the bytes that they are of.
+    #[serde(skip)]
+    pub(crate) passages: Option<(Digest, Vec<Passage>)>,
 }
 
 impl RankedFile {
     pub(crate) fn new(path: RelPath, score: f32) -> Self {
-        Self { path, score, why: Vec::new(), lines: Vec::new() }
+        Self { path, score, why: Vec::new(), lines: Vec::new(), passages: None }
     }
 
     /// How much of the evidence for it is of these kinds, from 0 to 1.

@@ -10,10 +10,16 @@ use toprope_types::{Digest, Observation, RelPath, estimate_tokens};
 use crate::passages::{Matcher, Passage};
 use crate::piece::{Form, Piece, cost};
 use crate::role::Dialect;
-use crate::{Error, document};
+use crate::{Error, RankedFile, document};
 
 /// Makes a text fit for the model, by taking the secrets out.
 pub(crate) type Conceal = dyn Fn(&str) -> String + Send + Sync;
+
+/// How much of a long file is counted for a rough estimate.
+const SAMPLE_BYTES: usize = 32 << 10;
+
+/// Spares counting a passage that plainly does not fit.
+const MOST_BYTES_PER_TOKEN: u64 = 5;
 
 /// The most of one line that an excerpt shows.
 const LINE_BYTES: usize = 500;
@@ -45,18 +51,29 @@ pub fn outline(path: &RelPath, text: &str) -> Option<Vec<(usize, String)>> {
 }
 
 impl Source {
-    pub(crate) fn read(view: &View, path: &RelPath, conceal: &Conceal) -> Result<Self, Error> {
+    /// A file that is far over `capacity` tokens is not counted to its end.
+    pub(crate) fn read(
+        view: &View,
+        path: &RelPath,
+        conceal: &Conceal,
+        capacity: u64,
+    ) -> Result<Self, Error> {
         let bytes = view.read(path)?;
         let plain = document::decode(&bytes).ok_or_else(|| Error::Binary(path.clone()))?;
         let text = conceal(&plain);
-        let has_line_numbers = text.lines().count() == plain.lines().count();
+        let has_line_numbers = text == plain || text.lines().count() == plain.lines().count();
+        let sample = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
+        let rough = (sample.len() < text.len())
+            .then(|| estimate_tokens(sample) * text.len() as u64 / sample.len() as u64);
         let note = if text.is_empty() {
             format!("The file {path} is empty.")
         } else {
             format!("The file {path}:")
         };
         let observation = Observation::new(conceal(&note)).with_data(text);
-        let (path, digest, tokens) = (path.clone(), Digest::of(&bytes), cost(&observation));
+        let tokens =
+            rough.filter(|rough| *rough > 2 * capacity).unwrap_or_else(|| cost(&observation));
+        let (path, digest) = (path.clone(), Digest::of(&bytes));
         let whole =
             Piece { path, form: Form::Whole, observation, digest, tokens, whole_tokens: tokens };
         Ok(Self { whole, has_line_numbers, passages: OnceLock::new(), outline: OnceLock::new() })
@@ -70,12 +87,20 @@ impl Source {
         Dialect::of(&self.whole.path, &self.whole.observation.data)
     }
 
-    /// The passages that match, best first. Those with one of the lines `pointed_at` lead.
-    pub(crate) fn passages(&self, matcher: &Matcher, pointed_at: &[usize]) -> &[Passage] {
+    /// The passages that match, best first. Those with a line that the task points at lead.
+    pub(crate) fn passages(&self, matcher: &Matcher, ranked: &RankedFile) -> &[Passage] {
         self.passages.get_or_init(|| {
-            let lines = self.lines();
-            let mut passages =
-                matcher.passages(&lines[..lines.len().min(MAX_SEARCHED_LINES)], self.dialect());
+            let mut passages = match &ranked.passages {
+                Some((digest, passages))
+                    if *digest == self.whole.digest && self.has_line_numbers =>
+                {
+                    passages.clone()
+                }
+                _ => {
+                    let lines = self.whole.observation.data.lines().take(MAX_SEARCHED_LINES);
+                    matcher.passages(&Vec::from_iter(lines), self.dialect())
+                }
+            };
             for passage in &mut passages {
                 let phrases: BTreeSet<_> = passage.phrases.iter().collect();
                 passage.score +=
@@ -84,7 +109,7 @@ impl Source {
             let best =
                 passages.iter().map(|passage| passage.score).fold(f32::MIN_POSITIVE, f32::max);
             for passage in &mut passages {
-                if pointed_at.iter().any(|line| passage.lines.contains(&line.wrapping_sub(1))) {
+                if ranked.lines.iter().any(|line| passage.lines.contains(&line.wrapping_sub(1))) {
                     passage.score += 2.0 * best;
                 }
             }
@@ -106,6 +131,15 @@ impl Source {
         let (mut order, mut chosen, mut left) = (Vec::new(), BTreeSet::<usize>::new(), limit);
         let price = |at: &usize| estimate_tokens(&numbered(at + 1, lines[*at]));
         for passage in passages {
+            let bytes: usize = lines[passage.lines.clone()]
+                .iter()
+                .map(|line| line.trim().len().min(LINE_BYTES))
+                .sum();
+            if !order.is_empty()
+                && bytes as u64 / MOST_BYTES_PER_TOKEN + passage.lines.len() as u64 > left
+            {
+                continue;
+            }
             let mut wanted: Vec<_> = passage.lines.clone().collect();
             let centre = pointed_at
                 .iter()

@@ -2,7 +2,7 @@
 //!
 //! A parser would take over ten times as long, and would know fewer languages.
 
-use crate::words::is_word_char;
+use crate::words::{is_word_byte, is_word_char};
 
 /// The name after one of these is defined, at any depth.
 fn is_definer(word: &str) -> bool {
@@ -108,7 +108,7 @@ fn is_statement(word: &str) -> bool {
 
 /// The word that `text` starts with, and what follows it.
 fn split_word(text: &str) -> (&str, &str) {
-    text.split_at(text.find(|c| !is_word_char(c)).unwrap_or(text.len()))
+    text.split_at(text.bytes().take_while(|byte| is_word_byte(*byte)).count())
 }
 
 /// The last name of `a.b::c` at the start of `text`, and what follows it.
@@ -195,13 +195,19 @@ fn assigned(text: &str, is_global: bool) -> Option<&str> {
 
 /// `static int *name(…) {`, or a method with no type before it.
 fn signature(text: &str, is_declaration: bool) -> Option<&str> {
+    if text.ends_with(';') {
+        return None;
+    }
     let (head, arguments) = text.split_once('(')?;
     let head = head.trim_ascii_end();
-    let is_type = |c: char| is_word_char(c) || " \t*&:<>,[]?~".contains(c);
-    if !head.chars().all(is_type)
-        || text.ends_with(';')
-        || arguments.contains(['"', '\'']) && !text.ends_with('{')
-    {
+    let is_type = |byte: u8| {
+        is_word_byte(byte)
+            || matches!(
+                byte,
+                b' ' | b'\t' | b'*' | b'&' | b':' | b'<' | b'>' | b',' | b'[' | b']' | b'?' | b'~'
+            )
+    };
+    if !head.bytes().all(is_type) || arguments.contains(['"', '\'']) && !text.ends_with('{') {
         return None;
     }
     let name = head.rsplit(|c| !is_word_char(c)).next()?;

@@ -28,10 +28,9 @@ impl Term {
     pub(crate) fn of(word: &str) -> Self {
         let (mut buffer, mut length) = ([0; MAX_WORD_BYTES], 0);
         let lower = (!word.is_ascii()).then(|| word.to_lowercase());
-        let bytes = lower.as_deref().unwrap_or(word).bytes().filter(|byte| !b"_-".contains(byte));
-        for (slot, byte) in buffer.iter_mut().zip(bytes) {
-            *slot = byte.to_ascii_lowercase();
-            length += 1;
+        for byte in lower.as_deref().unwrap_or(word).bytes().take(MAX_WORD_BYTES) {
+            buffer[length] = byte.to_ascii_lowercase();
+            length += usize::from(!matches!(byte, b'_' | b'-'));
         }
         Self(XxHash3_64::oneshot(stem(&buffer[..length])) >> (64 - Self::BITS))
     }
@@ -44,28 +43,47 @@ impl Term {
 
 /// Strips English endings, so that `validators`, `validated` and `validation` are one.
 fn stem(word: &[u8]) -> &[u8] {
-    fn strip<'w>(word: &'w [u8], endings: &[&str], least: usize) -> &'w [u8] {
-        let mut stems = endings.iter().filter_map(|ending| word.strip_suffix(ending.as_bytes()));
-        stems.find(|stem| stem.len() >= least).unwrap_or(word)
-    }
     let word = match word {
         [.., b's' | b'u', b's'] => word,
-        _ => strip(word, &["s"], 3),
+        [stem @ .., b's'] if stem.len() >= 3 => stem,
+        _ => word,
     };
-    let word = strip(word, &["ing", "ed"], 3);
-    let word = strip(word, &["ion", "er", "or"], 4);
-    let word = strip(word, &["ie", "e", "y", "i"], 3);
+    let word = match word {
+        [stem @ .., b'i', b'n', b'g'] | [stem @ .., b'e', b'd'] if stem.len() >= 3 => stem,
+        _ => word,
+    };
+    let word = match word {
+        [stem @ .., b'i', b'o', b'n'] | [stem @ .., b'e' | b'o', b'r'] if stem.len() >= 4 => stem,
+        _ => word,
+    };
+    let word = match word {
+        [stem @ .., b'i', b'e'] | [stem @ .., b'e' | b'y' | b'i'] if stem.len() >= 3 => stem,
+        _ => word,
+    };
     match word {
         [.., b'i', b'z', b'a', b't'] => &word[..word.len() - 2],
-        [_, _, .., before, last] if before == last && last.is_ascii_alphabetic() => {
-            &word[..word.len() - 1]
-        }
+        [_, _, .., before, last @ b'a'..=b'z'] if before == last => &word[..word.len() - 1],
         _ => word,
     }
 }
 
+#[inline]
 pub(crate) fn is_word_char(c: char) -> bool {
-    c == '_' || c.is_alphanumeric()
+    if c.is_ascii() { is_word_byte(c as u8) } else { c.is_alphanumeric() }
+}
+
+/// Whether `byte` may be part of a word. Any byte beyond ASCII may.
+#[inline]
+pub(crate) fn is_word_byte(byte: u8) -> bool {
+    const TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([true; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 /// Whether `c` is of a script that puts no spaces between words.
@@ -77,12 +95,11 @@ fn is_unspaced(c: char) -> bool {
 /// characters are a word.
 pub(crate) fn for_each_word<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
     let (bytes, mut at) = (text.as_bytes(), 0);
-    let is_part = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii();
-    while let Some(gap) = bytes[at..].iter().position(|byte| is_part(*byte)) {
+    while let Some(gap) = bytes[at..].iter().position(|byte| is_word_byte(*byte)) {
         let start = at + gap;
         at = bytes[start..]
             .iter()
-            .position(|byte| !is_part(*byte))
+            .position(|byte| !is_word_byte(*byte))
             .map_or(bytes.len(), |length| start + length);
         let run = &text[start..at];
         if run.is_ascii() {
@@ -102,6 +119,7 @@ pub(crate) fn for_each_word<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
 }
 
 /// Of numbers, only those that may be codes of errors are.
+#[inline]
 fn is_worth_finding(word: &str) -> bool {
     match word.as_bytes() {
         all @ [b'0'..=b'9', ..] => (3..=5).contains(&all.len()) && all[1] != b'x',
@@ -113,7 +131,7 @@ fn is_worth_finding(word: &str) -> bool {
 pub(crate) fn parts(word: &str) -> impl Iterator<Item = &str> {
     let mut rest = word;
     let all = std::iter::from_fn(move || {
-        rest = rest.trim_start_matches(['_', '-']);
+        rest = &rest[rest.bytes().take_while(|byte| matches!(byte, b'_' | b'-')).count()..];
         let bytes = rest.as_bytes();
         let starts_part = |at: &usize| match bytes[*at] {
             b'_' | b'-' => true,

@@ -191,7 +191,8 @@ impl WorkingSet {
         let read = |file: &'r RankedFile| {
             Some(Wanted {
                 file,
-                source: Source::read(&self.view, &file.path, &*self.conceal).ok()?,
+                source: Source::read(&self.view, &file.path, &*self.conceal, self.capacity())
+                    .ok()?,
             })
         };
         files.into_par_iter().with_max_len(1).filter_map(read).collect()
@@ -222,7 +223,7 @@ impl WorkingSet {
     /// with a notice on how to page it.
     pub fn bring(&mut self, path: &RelPath) -> Result<Delivery, Error> {
         let (source, mut delivery) =
-            (Source::read(&self.view, path, &*self.conceal)?, Delivery::default());
+            (Source::read(&self.view, path, &*self.conceal, self.capacity())?, Delivery::default());
         self.deliveries += 1;
         if self.has_whole(&source.whole) {
             self.admit(&source.whole, 1.0, &mut delivery.evicted);

@@ -10,7 +10,7 @@ use twox_hash::XxHash3_64;
 use crate::disk;
 use crate::view::MAX_IGNORE_BYTES;
 
-const FILE: &str = ".gitignore";
+pub(crate) const FILE: &str = ".gitignore";
 
 /// Patterns that name everything in a folder.
 const CATCH_ALL: [&str; 2] = ["*", "/*"];

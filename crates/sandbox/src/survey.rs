@@ -19,12 +19,15 @@ use toprope_types::{PathClass, RelPath};
 use twox_hash::XxHash3_64;
 
 use crate::classify::{CACHE_TAG, Classifier, may_become_scratch};
-use crate::ignores::Ignores;
+use crate::ignores::{self, Ignores};
 use crate::stamp::{TICK, settles_in};
 use crate::{View, disk};
 
 /// Fewer files than this are not worth sharing with another thread.
 const FILES_PER_TASK: usize = 512;
+
+/// Folders differ much in size, so threads take few at a time.
+const FOLDERS_PER_TASK: usize = 8;
 
 /// The ordinary, regular files that [`View::walk`] would visit.
 #[derive(Debug, Default)]
@@ -66,6 +69,9 @@ pub struct Listings(HashMap<u64, Arc<Listing>>);
 struct Listing {
     files: Vec<u8>,
     folders: Vec<u8>,
+    /// The fingerprint of the patterns that they passed.
+    ignores: u64,
+    has_ignore_file: bool,
     has_cache_tag: bool,
 }
 
@@ -81,8 +87,9 @@ struct Surveyor<'a> {
 }
 
 struct Visited {
-    /// Stands for the folder as it is, under the patterns as they are.
+    /// Stands for the folder as it is, under the view's rules.
     key: u64,
+    is_new: bool,
     listing: Arc<Listing>,
     files: Vec<(SurveyedFile, Duration)>,
     inner: Vec<(RelPath, Ignores)>,
@@ -105,9 +112,10 @@ impl View {
         let mut level = vec![(RelPath::root(), Ignores::default())];
         for _ in 0..disk::MAX_DEPTH {
             let visit = |(folder, above): (RelPath, Ignores)| surveyor.visit(&folder, &above);
-            let visited: Vec<_> = level.par_drain(..).filter_map(visit).collect();
-            for Visited { key, listing, files, inner } in visited {
-                survey.has_listed |= !known.0.contains_key(&key);
+            let visited: Vec<_> =
+                level.par_drain(..).with_max_len(FOLDERS_PER_TASK).filter_map(visit).collect();
+            for Visited { key, is_new, listing, files, inner } in visited {
+                survey.has_listed |= is_new;
                 listings.insert(key, listing);
                 level.extend(inner);
                 for (file, wait) in files {
@@ -141,17 +149,19 @@ impl Surveyor<'_> {
         }
         let path = if folder.is_root() { ".".as_ref() } else { folder.as_path() };
         let dir = self.top.open_dir_nofollow(path).ok()?;
-        let ignores = match folder.is_root() {
-            true => Ignores::of_top(folder, &dir),
-            false => above.enter(folder, &dir),
+        let stamp = self.version(folder, &rustix::fs::fstat(&dir).ok()?, Duration::ZERO).0;
+        let key = stamp ^ self.rules;
+        let known = self.known.0.get(&key);
+        let ignores = match known {
+            _ if folder.is_root() => Ignores::of_top(folder, &dir),
+            Some(listing) if !listing.has_ignore_file => above.clone(),
+            _ => above.enter(folder, &dir),
         };
-        let stat = rustix::fs::fstat(&dir).ok()?;
-        let key =
-            self.version(folder, &stat, Duration::ZERO).0 ^ self.rules ^ ignores.fingerprint();
-        let listing = match self.known.0.get(&key) {
-            Some(listing) => Arc::clone(listing),
-            None => Arc::new(self.list(folder, &dir, &ignores)?),
-        };
+        let (listing, is_new) =
+            match known.filter(|listing| listing.ignores == ignores.fingerprint()) {
+                Some(listing) => (Arc::clone(listing), false),
+                None => (Arc::new(self.list(folder, &dir, &ignores)?), true),
+            };
         // Whether a folder is scratch depends on more than its own stamp.
         let is_scratch = (listing.has_cache_tag || may_become_scratch(folder))
             && Classifier::new(self.view, None).class(folder, true) == PathClass::Scratch;
@@ -164,11 +174,12 @@ impl Surveyor<'_> {
             let paths = names(&listing.folders).filter_map(|name| folder.join(name).ok());
             inner = paths.map(|path| (path, ignores.clone())).collect();
         }
-        Some(Visited { key, listing, files, inner })
+        Some(Visited { key, is_new, listing, files, inner })
     }
 
     fn list(&self, folder: &RelPath, dir: &Dir, ignores: &Ignores) -> Option<Listing> {
-        let (mut listing, mut visible) = (Listing::default(), Vec::new());
+        let mut listing = Listing { ignores: ignores.fingerprint(), ..Listing::default() };
+        let mut visible = Vec::new();
         for entry in dir.entries().ok()?.map_while(Result::ok) {
             if visible.len() > Survey::MAX_FILES {
                 break;
@@ -177,6 +188,7 @@ impl Surveyor<'_> {
             }
             let name = entry.file_name();
             listing.has_cache_tag |= name == CACHE_TAG;
+            listing.has_ignore_file |= name.eq_ignore_ascii_case(ignores::FILE);
             let (Ok(path), Ok(kind)) = (folder.join(&name), entry.file_type()) else { continue };
             // Some file systems do not say in a listing what kind an entry is.
             let is_known = kind.is_file() || kind.is_symlink();

@@ -64,7 +64,9 @@ impl RelPath {
 
     /// This path with a relative one appended.
     pub fn join(&self, tail: impl AsRef<Path>) -> Result<Self, InvalidPath> {
-        let mut joined = self.clone();
+        let length = self.path.as_os_str().len() + 1 + tail.as_ref().as_os_str().len();
+        let mut joined = Self { base: self.base.clone(), path: PathBuf::with_capacity(length) };
+        joined.path.as_mut_os_string().push(&self.path);
         for component in tail.as_ref().components() {
             match component {
                 Component::CurDir => {}

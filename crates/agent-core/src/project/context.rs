@@ -72,6 +72,8 @@ impl Project {
         let mut index = Index::open(view, toprope_config::cache_dir(&self.environment).as_deref())
             .map_err(Stop::error)?;
         let mut ranking = index.search(task, LISTED.max(set.files_wanted() + 1), &effort);
+        // Freeing a large one takes as long as fitting the files.
+        _ = std::thread::Builder::new().spawn(move || drop(index));
         if self.cancel.is_cancelled() {
             return Err(Stop::new(Status::Cancelled, "cancelled. What was indexed is kept."));
         }

@@ -71,8 +71,11 @@ impl Table {
     }
 }
 
-/// For each term the rest of its bits, and for each of its documents the gap to the one before.
-type Bucket = Vec<(u64, Vec<(u16, u8)>)>;
+/// For each term the rest of its bits, and its [`Gaps`] as bytes, so that they can be passed over.
+type Bucket<'b> = Vec<(u64, &'b [u8])>;
+
+/// For each document of a term the gap to the one before, and the count.
+type Gaps = Vec<(u16, u8)>;
 
 /// Where a part lies, and its checksum.
 struct Span([u32; 3]);
@@ -106,17 +109,18 @@ impl Bytes {
         }
     }
 
-    /// The part that the span at `at` points to, and where that ends.
-    fn follow<T: for<'a> Deserialize<'a>>(&self, at: u64) -> io::Result<(T, u64)> {
+    /// The part that the span at `at` points to.
+    fn follow(&self, at: u64) -> io::Result<Vec<u8>> {
         let span = self.read(at, SPAN_BYTES)?;
         let [start, length, checksum] =
             [0, 1, 2].map(|field| u32::from_le_bytes(span.as_chunks().0[field]));
         let part = self.read(start.into(), length as usize)?;
-        if XxHash3_64::oneshot(&part) as u32 != checksum {
-            return Err(damaged(()));
-        }
-        Ok((postcard::from_bytes(&part).map_err(damaged)?, u64::from(start) + u64::from(length)))
+        (XxHash3_64::oneshot(&part) as u32 == checksum).then_some(part).ok_or_else(|| damaged(()))
     }
+}
+
+fn decode<'b, T: Deserialize<'b>>(bytes: &'b [u8]) -> io::Result<T> {
+    postcard::from_bytes(bytes).map_err(damaged)
 }
 
 fn damaged<E>(_: E) -> io::Error {
@@ -137,28 +141,13 @@ impl Segment {
         postings.par_sort_unstable();
         let table = Table { postings: postings.len(), documents };
         let shift = table.shift();
-        let encode_bucket = |number: u64| {
+        let bucket = |number: u64| {
             let [start, end] = [number, number + 1].map(|number| {
                 postings.partition_point(|posting| posting.term().0 >> shift < number)
             });
-            let encode_term = |same: &[Posting]| {
-                let mut last = 0;
-                let gaps = same.iter().map(|posting| {
-                    (
-                        posting.document() - std::mem::replace(&mut last, posting.document()),
-                        posting.count(),
-                    )
-                });
-                (same[0].term().0 & ((1 << shift) - 1), gaps.collect())
-            };
-            let bucket: Bucket = postings[start..end]
-                .chunk_by(|a, b| a.term() == b.term())
-                .map(encode_term)
-                .collect();
-            postcard::to_stdvec(&bucket)
+            encode_bucket(&postings[start..end], shift)
         };
-        let buckets: Result<Vec<_>, _> =
-            (0..table.buckets()).into_par_iter().map(encode_bucket).collect();
+        let buckets: Result<Vec<_>, _> = (0..table.buckets()).into_par_iter().map(bucket).collect();
         let (buckets, table) =
             (buckets.map_err(damaged)?, postcard::to_stdvec(&table).map_err(damaged)?);
 
@@ -179,7 +168,8 @@ impl Segment {
         if bytes.read(0, MAGIC.len())? != MAGIC {
             return Err(damaged(()));
         }
-        let (table, directory) = bytes.follow(MAGIC.len() as u64)?;
+        let table = bytes.follow(MAGIC.len() as u64)?;
+        let (table, directory) = (decode(&table)?, (HEAD_BYTES + table.len()) as u64);
         let segment = Self { bytes, table, directory };
         segment.bucket(segment.table.buckets() - 1).map(|_| segment)
     }
@@ -192,31 +182,53 @@ impl Segment {
         self.table.postings
     }
 
-    fn bucket(&self, number: u64) -> io::Result<Bucket> {
-        Ok(self.bytes.follow(self.directory + number * SPAN_BYTES as u64)?.0)
+    fn bucket(&self, number: u64) -> io::Result<Vec<u8>> {
+        self.bytes.follow(self.directory + number * SPAN_BYTES as u64)
     }
 
     /// The postings of one term.
     pub(super) fn find(&self, term: Term) -> io::Result<impl Iterator<Item = Posting> + use<>> {
-        let shift = self.table.shift();
-        let found = self
-            .bucket(term.0 >> shift)?
+        let (shift, bucket) = (self.table.shift(), self.bucket(term.0 >> self.table.shift())?);
+        let found = decode::<Bucket<'_>>(&bucket)?
             .into_iter()
-            .find(|(rest, _)| *rest == term.0 & ((1 << shift) - 1));
-        Ok(postings(term, found.unwrap_or_default().1))
+            .find(|(rest, _)| *rest == low_bits(term, shift));
+        Ok(postings(term, found.map(|(_, gaps)| decode(gaps)).transpose()?.unwrap_or_default()))
     }
 
     pub(super) fn for_each_posting(&self, mut visit: impl FnMut(Posting)) -> io::Result<()> {
         for number in 0..self.table.buckets() {
-            for (rest, gaps) in self.bucket(number)? {
-                postings(Term(number << self.table.shift() | rest), gaps).for_each(&mut visit);
+            for (rest, gaps) in decode::<Bucket<'_>>(&self.bucket(number)?)? {
+                postings(Term(number << self.table.shift() | rest), decode(gaps)?)
+                    .for_each(&mut visit);
             }
         }
         Ok(())
     }
 }
 
-fn postings(term: Term, gaps: Vec<(u16, u8)>) -> impl Iterator<Item = Posting> {
+fn low_bits(term: Term, count: u32) -> u64 {
+    term.0 & ((1 << count) - 1)
+}
+
+/// A [`Bucket`] of sorted postings.
+fn encode_bucket(postings: &[Posting], shift: u32) -> postcard::Result<Vec<u8>> {
+    let (mut terms, mut all, mut gaps) = (Vec::new(), Vec::new(), Gaps::new());
+    for same in postings.chunk_by(|a, b| a.term() == b.term()) {
+        let (start, mut last) = (all.len(), 0);
+        let gap = |posting: &Posting| {
+            posting.document() - std::mem::replace(&mut last, posting.document())
+        };
+        gaps.clear();
+        gaps.extend(same.iter().map(gap).zip(same.iter().map(|posting| posting.count())));
+        all = postcard::to_extend(&gaps, all)?;
+        terms.push((low_bits(same[0].term(), shift), start..all.len()));
+    }
+    postcard::to_stdvec(&Bucket::from_iter(
+        terms.into_iter().map(|(rest, range)| (rest, &all[range])),
+    ))
+}
+
+fn postings(term: Term, gaps: Gaps) -> impl Iterator<Item = Posting> {
     gaps.into_iter().scan(0u16, move |document, (gap, count)| {
         *document = document.wrapping_add(gap);
         Some(Posting::new(term, *document, count))

@@ -54,7 +54,7 @@ pub(super) fn collect(line: &str, is_title: bool, mentions: &mut Vec<Mention>) -
         let text = written.trim_end_matches(['.', '-']).trim_start_matches('@');
         let may_name_file = text.contains(['.', '/', '\\'])
             || text.ends_with("file")
-            || !text.contains(char::is_lowercase);
+            || text.bytes().all(|byte| byte.is_ascii_uppercase());
         if may_name_file && (3..MAX_BYTES).contains(&text.len()) {
             found.push((text.to_owned(), line_number(rest)));
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use toprope_types::RelPath;
 
+use super::reread::Read;
 use crate::query::{Query, Subject};
 use crate::role::{Dialect, Role};
 use crate::{Index, RankedFile, Reason, Signal};
@@ -131,7 +132,7 @@ impl<'i> Board<'i> {
     }
 
     /// The best files, and then others until there are `wanted`.
-    pub(super) fn into_files(mut self, wanted: usize) -> Vec<RankedFile> {
+    pub(super) fn into_files(mut self, wanted: usize, mut read: Vec<Read>) -> Vec<RankedFile> {
         let best = self.best(wanted, Candidate::score);
         let is_other =
             |file: &u32| self.role(*file).is_some() && best.iter().all(|(best, _)| best != file);
@@ -145,7 +146,11 @@ impl<'i> Board<'i> {
             why.sort_by(|a, b| b.score.total_cmp(&a.score));
             let kind = || Reason { signal: Signal::Kind, score: change, detail: role.to_string() };
             why.extend((factor != 1.0).then(kind));
-            Some(RankedFile { path: self.path(file).clone(), score, why, lines })
+            let passages = read
+                .extract_if(.., |read| read.file == file)
+                .next()
+                .map(|read| (read.digest, read.passages));
+            Some(RankedFile { path: self.path(file).clone(), score, why, lines, passages })
         });
         ranked.chain(others).collect()
     }

@@ -21,8 +21,9 @@ const MAX_PACKAGE_FILES: usize = 12;
 pub(super) fn of(paths: &Paths<'_>, importer: u32, lines: &[&str]) -> BTreeSet<u32> {
     let from = paths.path(importer);
     let resolver = Resolver { paths, from, language: family(from) };
-    let files =
-        statements(lines).take(MAX_IMPORTS).flat_map(|statement| resolver.statement(&statement));
+    let files = statements(lines, resolver.language == "js")
+        .take(MAX_IMPORTS)
+        .flat_map(|statement| resolver.statement(&statement));
     files.filter(|file| *file != importer).collect()
 }
 
@@ -38,9 +39,10 @@ fn family(path: &RelPath) -> String {
     }
 }
 
-/// Each statement that imports, on one line and without its keyword.
-fn statements<'l>(lines: &'l [&str]) -> impl Iterator<Item = String> + 'l {
-    lines.iter().enumerate().filter_map(|(at, line)| {
+/// Each statement that imports, on one line and without its keyword. With `has_calls`, so does a call
+/// anywhere in a line.
+fn statements<'l>(lines: &'l [&str], has_calls: bool) -> impl Iterator<Item = String> + 'l {
+    lines.iter().enumerate().filter_map(move |(at, line)| {
         let line = line.trim_start();
         let line = ["pub ", "pub(crate) ", "pub(super) "]
             .iter()
@@ -54,6 +56,7 @@ fn statements<'l>(lines: &'l [&str]) -> impl Iterator<Item = String> + 'l {
             "mod ",
             "#include",
             "require ",
+            "require(",
             "require_relative ",
             "require_once",
             "source ",
@@ -64,7 +67,10 @@ fn statements<'l>(lines: &'l [&str]) -> impl Iterator<Item = String> + 'l {
         let call = || {
             line.split_once("require(").or_else(|| line.split_once("import(")).map(|(_, rest)| rest)
         };
-        let first = starts.iter().find_map(|start| line.strip_prefix(start)).or_else(call)?;
+        let first = starts
+            .iter()
+            .find_map(|start| line.strip_prefix(start))
+            .or_else(|| has_calls.then(call)?)?;
         let mut statement = first.to_owned();
         let is_open = |text: &str| text.contains(['(', '{']) && !text.contains([')', '}']);
         if is_open(line) && !line.starts_with("mod ") {

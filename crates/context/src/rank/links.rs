@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
+
 use super::board::Board;
 use super::imports;
 use super::reread::{self, Read};
@@ -56,13 +58,19 @@ pub(super) fn score(board: &mut Board<'_>, paths: &Paths<'_>, read: &[Read]) -> 
         );
     let (leaders, tests) =
         (Leader::all(&best, read), Leader::all(&reread::best_tests(board), read));
-    for (leader, share) in
-        leaders.iter().map(|leader| (leader, 1.0)).chain(tests.iter().map(|test| (test, 0.5)))
-    {
-        for file in imports::of(paths, leader.read.file, &Vec::from_iter(leader.read.text.lines()))
-        {
-            leader.lead_to(board, file, Signal::Import, share * leader.standing);
-        }
+    let importers: Vec<_> = leaders
+        .iter()
+        .map(|leader| (leader, 1.0))
+        .chain(tests.iter().map(|test| (test, 0.5)))
+        .collect();
+    let imports_of = |(Leader { read, .. }, _): &(&Leader<'_>, f32)| {
+        imports::of(paths, read.file, &Vec::from_iter(read.text.lines()))
+    };
+    let imported: Vec<_> = importers.par_iter().map(imports_of).collect();
+    for ((leader, share), files) in importers.into_iter().zip(imported) {
+        files
+            .into_iter()
+            .for_each(|file| leader.lead_to(board, file, Signal::Import, share * leader.standing));
     }
     for test in &tests {
         let name = String::from_utf8_lossy(paths::module_name(board.path(test.read.file)));
@@ -115,8 +123,9 @@ fn score_uses(board: &mut Board<'_>, leaders: &[Leader<'_>]) -> Result<(), Damag
                 names.extend(words::parts(word).nth(1).map(|_| word))
             });
         }
-        for name in names.into_iter().take(MAX_NAMES) {
-            let mut definers = board.index.find(Term::of(name).within(Field::Symbol))?;
+        let names = Vec::from_iter(names.into_iter().take(MAX_NAMES));
+        let find = |name: &&str| board.index.find(Term::of(name).within(Field::Symbol));
+        for mut definers in names.par_iter().map(find).collect::<Result<Vec<_>, _>>()? {
             definers.retain(|(file, _)| board.is_source(*file));
             let share = passage.score / passages[0].1.score / definers.len() as f32;
             for (file, _) in definers

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
+use toprope_types::Digest;
 
 use super::board::{Board, Candidate};
 use crate::passages::{Matcher, Passage};
@@ -19,6 +20,7 @@ const PASSAGE_SHARES: [f32; 3] = [1.0, 0.45, 0.45];
 
 pub(super) struct Read {
     pub(super) file: u32,
+    pub(super) digest: Digest,
     pub(super) text: String,
     /// The best first.
     pub(super) passages: Vec<Passage>,
@@ -49,11 +51,12 @@ pub(super) fn score(board: &mut Board<'_>, matcher: &Matcher, unit: f32) -> Vec<
     });
     let read = |(file, _): &(u32, f32)| {
         let path = board.path(*file);
-        let text = document::decode(&index.view.read(path).ok()?)?;
+        let bytes = index.view.read(path).ok()?;
+        let text = document::decode(&bytes)?;
         let mut passages =
             matcher.passages(&Vec::from_iter(text.lines()), Dialect::of(path, &text));
         passages.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Some(Read { file: *file, text, passages })
+        Some(Read { file: *file, digest: Digest::of(&bytes), text, passages })
     };
     let all: Vec<_> = files.par_iter().with_max_len(1).filter_map(read).collect();
 
