@@ -11,6 +11,7 @@ mod check;
 mod cli;
 mod command_limits;
 mod commands;
+mod context;
 mod crashes;
 mod edits;
 mod exec;

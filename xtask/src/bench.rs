@@ -1,7 +1,9 @@
-//! What the sandbox and the checks cost, as ratios to a peer that is measured in the same run.
+//! What the sandbox, the checks and the index cost, as ratios to a peer that is measured in the same run.
 
 mod checks;
+mod index;
 mod model;
+mod ranking;
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -9,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use self::model::Model;
@@ -28,29 +30,56 @@ const FILES_PER_FOLDER: usize = 20;
 const BUBBLEWRAP: &[&str] =
     &["--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "true"];
 
+const NO_TREE: &str = "install Debian's linux-source, or name a tree: cargo xtask bench index TREE";
+
 struct Bench {
     binary: PathBuf,
     /// Holds the workspaces and the state.
     top: PathBuf,
 }
 
-pub(crate) fn run() -> Result<()> {
-    Command::new("bwrap")
-        .arg("--version")
-        .output()
-        .context("the peer is missing: install bubblewrap")?;
-    crate::run(cargo().args(["build", "--release", "--locked", "-p", "toprope"]))?;
+/// Everything, or with `words` one part.
+pub(crate) fn run(words: &[String]) -> Result<()> {
     let (metadata, top) = (metadata()?, tempfile::tempdir()?);
     let bench = Bench {
         binary: path_in(&metadata, "target_directory")?.join("release/toprope"),
         top: top.path().to_owned(),
     };
+    let build = || crate::run(cargo().args(["build", "--release", "--locked", "-p", "toprope"]));
+    let (has_sandbox, tree) = match &Vec::from_iter(words.iter().map(String::as_str))[..] {
+        [] => (true, index::kernel_archive()),
+        ["sandbox"] => (true, None),
+        ["index"] => (false, Some(index::kernel_archive().context(NO_TREE)?)),
+        ["index", tree] => {
+            (false, Some(fs::canonicalize(tree).with_context(|| format!("cannot find {tree}"))?))
+        }
+        ["ranking", cases] => return build().and_then(|()| bench.ranking(cases.as_ref())),
+        _ => bail!(crate::USAGE),
+    };
+    if has_sandbox {
+        Command::new("bwrap")
+            .arg("--version")
+            .output()
+            .context("the peer is missing: install bubblewrap")?;
+    }
+    build()?;
 
     println!("| measure | toprope | peer | ratio | target |\n|---|---|---|---|---|");
-    let met =
-        [bench.checks()?, bench.starts()?, bench.build(&path_in(&metadata, "workspace_root")?)?];
-    bench.crowd()?;
-    ensure!(met == [true; 3], "a target was missed");
+    let mut met = Vec::new();
+    if has_sandbox {
+        met.extend([
+            bench.checks()?,
+            bench.starts()?,
+            bench.build(&path_in(&metadata, "workspace_root")?)?,
+        ]);
+        bench.crowd()?;
+    }
+    match tree {
+        Some(tree) => met.push(bench.index(&tree)?),
+        None if words.is_empty() => eprintln!("The index was not measured: {NO_TREE}"),
+        None => {}
+    }
+    ensure!(!met.contains(&false), "a target was missed");
     Ok(())
 }
 
@@ -95,12 +124,18 @@ impl Bench {
     }
 
     /// With the user's toolchains, and none of their settings.
-    fn toprope(&self, root: &Path, command: &str) -> Command {
+    fn command(&self, root: &Path) -> Command {
         let mut toprope = Command::new(&self.binary);
-        toprope.args([command, "--auto", "--sandbox", "namespace"]).current_dir(root);
         toprope
+            .current_dir(root)
             .env("XDG_STATE_HOME", self.top.join("state"))
             .env("XDG_CONFIG_HOME", self.top.join("config"));
+        toprope
+    }
+
+    fn toprope(&self, root: &Path, command: &str) -> Command {
+        let mut toprope = self.command(root);
+        toprope.args([command, "--auto", "--sandbox", "namespace"]);
         toprope
     }
 

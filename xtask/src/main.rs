@@ -21,7 +21,10 @@ use serde_json::Value;
 
 const USAGE: &str = "usage: cargo xtask TASK
   tidy           check the crates against the table in docs/architecture.md
-  bench          measure the checks and the sandbox against bubblewrap, and against no sandbox
+  bench          measure against peers in the same run; or only one of these:
+    sandbox        the checks and the sandbox, against bubblewrap and no sandbox
+    index [TREE]   the index, against ripgrep; by default on Debian's linux-source
+    ranking CASES  the ranking, on JSON Lines with root, task and gold
   tokens DIR...  compare the token estimate with real tokenizers on the files below each DIR
   demo           let a real model fix a failing test, setting up a local one if need be";
 
@@ -29,7 +32,7 @@ fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let done = match arguments.join(" ").as_str() {
         "tidy" => tidy::run(),
-        "bench" => bench::run(),
+        task if task.split(' ').next() == Some("bench") => bench::run(&arguments[1..]),
         "demo" => demo::run(),
         task if task.starts_with("tokens ") => tokens::run(&arguments[1..]),
         _ => Err(anyhow!(USAGE)),

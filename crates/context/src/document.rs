@@ -1,5 +1,7 @@
 //! A file as the index keeps it: a few facts, and how often each term occurs.
 
+use std::borrow::Cow;
+
 use foldhash::{HashMap, HashMapExt};
 use serde::{Deserialize, Serialize};
 use toprope_sandbox::{SurveyedFile, View};
@@ -78,7 +80,11 @@ pub(crate) fn for_each_path_term(path: &RelPath, mut visit: impl FnMut(Term)) {
         words.flat_map(words::terms).for_each(|term| visit(term.within(field)));
     };
     visit_name(&String::from_utf8_lossy(paths::module_name(path)), Field::Name);
-    role::folders(path).for_each(|folder| visit_name(&folder, Field::Folder));
+    // These say what kind of file it is, which counts in another way.
+    let is_telling = |folder: &Cow<'_, str>| {
+        !["tests", "docs", "doc", "src"].contains(&folder.trim_matches('_'))
+    };
+    role::folders(path).filter(is_telling).for_each(|folder| visit_name(&folder, Field::Folder));
 }
 
 /// Returns the number of words.

@@ -130,7 +130,10 @@ impl Source {
         let (lines, dialect) = (self.lines(), self.dialect());
         let (mut order, mut chosen, mut left) = (Vec::new(), BTreeSet::<usize>::new(), limit);
         let price = |at: &usize| estimate_tokens(&numbered(at + 1, lines[*at]));
-        for passage in passages {
+        for passage in passages
+            .iter()
+            .filter(|passage| !passage.lines.is_empty() && passage.lines.end <= lines.len())
+        {
             let bytes: usize = lines[passage.lines.clone()]
                 .iter()
                 .map(|line| line.trim().len().min(LINE_BYTES))

@@ -271,3 +271,15 @@ fn a_stored_undo_record_opens_and_a_newer_one_is_refused() {
     workspace.land(&workspace.reversal("old", None).unwrap().proposal, "undo").unwrap();
     assert_eq!(fixture.read("d/l"), "old");
 }
+
+#[test]
+fn a_search_for_secrets_that_runs_out_of_time_is_finished_by_the_next() {
+    let (root, state) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    std::fs::create_dir(root.path().join("api")).unwrap();
+    std::fs::write(root.path().join("api/.env"), "TOKEN=canary-value-1").unwrap();
+    let workspace = Workspace::open(root.path(), state.path()).unwrap();
+    let (view, now) = (workspace.view(), std::time::Instant::now());
+    assert!(view.secrets_by(now).is_none());
+    let secrets = view.secrets_by(now + std::time::Duration::from_secs(600)).unwrap();
+    assert!(!secrets.redact("canary-value-1").contains("canary"));
+}

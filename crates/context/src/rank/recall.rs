@@ -179,7 +179,7 @@ impl<'q> Recall<'q> {
             |(signal, Tally { sum, most, keyword })| {
                 let measure = match signal {
                     Signal::Symbol | Signal::Title => most,
-                    Signal::Folder => sum / self.folder_unit,
+                    Signal::Folder => (sum / self.folder_unit).min(1.0),
                     _ => sum / self.unit,
                 };
                 (signal, measure, keyword)
