@@ -8,6 +8,7 @@ use toprope_sandbox::{SurveyedFile, View};
 use toprope_types::{RelPath, Text};
 
 use crate::role::{self, Dialect, Role};
+use crate::symbols::Scanner;
 use crate::words::{self, Field, Term};
 use crate::{machine_made, paths};
 
@@ -60,7 +61,9 @@ impl Document {
         if let Some(text) = text {
             let dialect = Dialect::of(&file.path, &text);
             let role = Role::of(&file.path, dialect);
-            if !machine_made::by_text(&text, role, dialect) {
+            if machine_made::by_text(&text, role, dialect) {
+                facts.role = Some(Role::Generated);
+            } else {
                 counts.reserve(text.len() / 48);
                 let mut add = |term: Term, count: u32| *counts.entry(term).or_insert(0) += count;
                 for_each_path_term(&file.path, |term| add(term, 1));
@@ -96,7 +99,8 @@ fn count_text(text: &str, dialect: Dialect, mut add: impl FnMut(Term, u32)) -> u
         words::terms(word).for_each(|term| add(term, *count));
     }
     if dialect != Dialect::NotCode {
-        for name in text.lines().filter_map(|line| dialect.defined_by(line)) {
+        let mut scanner = Scanner::new(dialect);
+        for name in text.lines().filter_map(|line| scanner.defined_by(line)) {
             add(Term::of(name).within(Field::Symbol), 1);
             words::parts(name).for_each(|part| add(Term::of(part).within(Field::SymbolPart), 1));
         }

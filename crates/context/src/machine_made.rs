@@ -90,29 +90,36 @@ fn has_notice(text: &str, is_prose: bool) -> bool {
     } else {
         &["//", "/*", "*", "#", "<!--", "--", ";", "\"\"\""]
     };
-    let head = text[..text.floor_char_boundary(2048)].to_ascii_lowercase();
-    let lines = head.lines().take(HEADER_LINES).map(str::trim_start);
-    let comments: Vec<_> =
-        lines.filter(|line| marks.iter().any(|mark| line.starts_with(mark))).collect();
-    let says = |phrase: &str| comments.iter().any(|line| line.contains(phrase));
-    // A sentence about generated files is no notice: that starts its line, or comes with a ban.
-    let starts_with = |notice: &&str| {
-        comments.iter().any(|line| {
-            let line = line.trim_start_matches(|c: char| !c.is_alphabetic() && !"@<".contains(c));
-            let line = line.trim_start_matches("<!-- ");
-            line.strip_prefix("this ").unwrap_or(line).starts_with(notice)
+    let lines =
+        text[..text.floor_char_boundary(2048)].lines().take(HEADER_LINES).map(str::trim_start);
+    let comments = lines.filter(|line| marks.iter().any(|mark| line.starts_with(mark)));
+    let sentences: Vec<_> = comments
+        .map(|line| {
+            line.trim_start_matches("<!--")
+                .trim_start_matches(|c: char| !c.is_alphabetic() && !"@<".contains(c))
         })
+        .collect();
+    // A notice starts its line and its sentence, or comes with a ban.
+    let is_notice = |line: &&str| {
+        let lower = line.to_ascii_lowercase();
+        let rest = lower.strip_prefix("this ").unwrap_or(&lower);
+        !line.starts_with(char::is_lowercase)
+            && NOTICES.iter().any(|notice| rest.starts_with(notice))
     };
-    NOTICES.iter().any(starts_with)
-        || says("generated") && (says("do not edit") || says("do not modify"))
+    let all = sentences.join(" ").to_ascii_lowercase();
+    let is_of_itself = all.matches("generated").count() > all.matches("the generated").count();
+    sentences.iter().any(is_notice)
+        || is_of_itself && (all.contains("do not edit") || all.contains("do not modify"))
 }
 
-/// Most of it is in very long lines that are not prose.
+/// Most of it is in very long lines that are neither prose nor one string of modest size.
 fn is_minified(text: &str) -> bool {
+    let count = |line: &str, is_counted: fn(&u8) -> bool| line.bytes().filter(is_counted).count();
     let is_dense = |line: &&str| {
         line.len() > LONG_LINE
-            && line.bytes().filter(|byte| *byte == b' ' || !byte.is_ascii()).count()
-                < line.len() / 10
+            && count(line, |byte| *byte == b' ' || !byte.is_ascii()) < line.len() / 10
+            && (count(line, |byte| b";,{(".contains(byte)) > line.len() / 100
+                || line.len() > 20 * LONG_LINE)
     };
     text.lines().filter(is_dense).map(str::len).sum::<usize>() > text.len() / 2
 }

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use crate::query::Query;
 use crate::role::Dialect;
+use crate::symbols::Scanner;
 use crate::words::{self, Term};
 
 /// A passage ends at the next definition once it has the first of these many lines, at a blank line
@@ -153,8 +154,9 @@ impl Matcher {
 /// The lines of each passage, with the name that it defines.
 fn cut<'t>(lines: &[&'t str], dialect: Dialect) -> Vec<(Range<usize>, Option<&'t str>)> {
     let (mut passages, mut start, mut name) = (Vec::new(), 0, None);
+    let mut scanner = Scanner::new(dialect);
     for (at, line) in lines.iter().enumerate() {
-        let defined = dialect.defined_by(line);
+        let defined = scanner.defined_by(line);
         let is_heading = dialect == Dialect::NotCode && line.starts_with(['#', '[']);
         let end = match at - start {
             _ if defined.is_some() || is_heading => {

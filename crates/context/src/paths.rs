@@ -1,16 +1,19 @@
 //! Finds the files that a written path or a module's name stands for.
 
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use rayon::prelude::*;
 use toprope_sandbox::SurveyedFile;
 use toprope_types::RelPath;
-use twox_hash::XxHash3_64;
 
 /// A file of one of these names stands for its folder.
 const FOLDER_FILES: [&[u8]; 3] = [b"__init__", b"index", b"mod"];
 
 fn without_suffix(name: &[u8]) -> &[u8] {
+    if let Some(stem) = name.strip_suffix(b".d.ts") {
+        return stem;
+    }
     name.iter()
         .rposition(|byte| *byte == b'.')
         .filter(|dot| *dot > 0)
@@ -53,26 +56,33 @@ pub(crate) struct Match {
 /// The files, by the hashes of their module names.
 pub(crate) struct Paths<'f> {
     pub(crate) files: &'f [SurveyedFile],
+    root: &'f Path,
     by_name: Vec<(u64, u32)>,
 }
 
 impl<'f> Paths<'f> {
-    pub(crate) fn new(files: &'f [SurveyedFile]) -> Self {
+    pub(crate) fn new(root: &'f Path, files: &'f [SurveyedFile]) -> Self {
         let key = |(number, file): (usize, &SurveyedFile)| {
-            (XxHash3_64::oneshot(module_name(&file.path)), number as u32)
+            (key_of(module_name(&file.path)), number as u32)
         };
         let mut by_name: Vec<_> = files.par_iter().enumerate().map(key).collect();
         by_name.par_sort_unstable();
-        Self { files, by_name }
+        Self { files, root, by_name }
     }
 
     pub(crate) fn path(&self, file: u32) -> &'f RelPath {
         &self.files[file as usize].path
     }
 
+    /// Whether the workspace's own folder is named like a package, with or without a version.
+    pub(crate) fn is_root_named(&self, package: &str) -> bool {
+        let name = self.root.file_name().unwrap_or_default().to_string_lossy();
+        name.strip_prefix(package).is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
+    }
+
     /// The files whose module name is `name`.
     pub(crate) fn named(&self, name: &[u8]) -> impl Iterator<Item = u32> {
-        let key = XxHash3_64::oneshot(name);
+        let key = key_of(name);
         let start = self.by_name.partition_point(|(other, _)| *other < key);
         self.by_name[start..]
             .iter()
@@ -102,13 +112,22 @@ impl<'f> Paths<'f> {
     }
 }
 
+/// FNV-1a, without regard to case.
+fn key_of(name: &[u8]) -> u64 {
+    name.iter().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte.to_ascii_lowercase())).wrapping_mul(0x100_0000_01b3)
+    })
+}
+
 fn compare<'a, 'b>(
     file: u32,
     own: impl Iterator<Item = &'a [u8]>,
     written: impl Iterator<Item = &'b [u8]>,
 ) -> Option<Match> {
     let mut own = own.peekable();
-    let alike = written.take_while(|name| own.next_if(|own| own == name).is_some()).count();
+    let alike = written
+        .take_while(|name| own.next_if(|own| own.eq_ignore_ascii_case(name)).is_some())
+        .count();
     (alike > 0).then(|| Match { file, alike, above: own.count() })
 }
 

@@ -9,7 +9,8 @@ use toprope_types::RelPath;
 
 pub(crate) use self::keywords::Keyword;
 use self::keywords::{Keywords, Line};
-pub(crate) use self::mentions::{Mention, Place};
+use self::mentions::MAX_MENTIONS;
+pub(crate) use self::mentions::{Mention, Place, WELL_KNOWN};
 pub(crate) use self::subject::Subject;
 use crate::document;
 use crate::role::{Dialect, Role};
@@ -20,6 +21,26 @@ const MAX_BYTES: usize = 64 << 10;
 
 /// The first line is the title, as far as this.
 const MAX_TITLE_BYTES: usize = 300;
+
+const LEAD_INS: &[&str] = &[
+    "",
+    "bug",
+    "bug report",
+    "describe the bug",
+    "description",
+    "goal",
+    "hello",
+    "hey",
+    "hi",
+    "hi all",
+    "hi there",
+    "issue",
+    "problem",
+    "summary",
+    "task",
+    "todo",
+    "what happened",
+];
 
 #[derive(Debug, Default)]
 pub(crate) struct Query {
@@ -40,11 +61,19 @@ impl Query {
         let mut query = Self { subject: Subject::of(title), ..Self::default() };
         let (mut keywords, mut follows_frame) = (Keywords::new(), false);
         for (number, line) in std::iter::once(title).chain(body.lines()).enumerate() {
-            let is_frame = mentions::collect(line, number == 0, &mut query.mentions);
+            let found = mentions::in_line(line, number == 0);
+            let is_frame = found.iter().any(|mention| mention.place.is_frame());
+            for mention in found {
+                if query.mentions.len() < MAX_MENTIONS
+                    && (is_frame || !query.mentions.contains(&mention))
+                {
+                    query.mentions.push(mention);
+                }
+            }
             let is_source =
                 std::mem::replace(&mut follows_frame, is_frame) && line.starts_with([' ', '\t']);
             let kind = if is_frame || is_source { Line::Traceback } else { Line::Other };
-            keywords.add_line(line, if number == 0 { Line::Title } else { kind });
+            keywords.add_line(line, if number == 0 && !is_frame { Line::Title } else { kind });
             let mut words = Vec::new();
             words::for_each_word(line, |word| words.push(word.to_lowercase()));
             query.lines.push(words);
@@ -73,7 +102,7 @@ impl Query {
 fn shortened(task: &str) -> String {
     let (head, tail) = task.split_at(task.floor_char_boundary(MAX_BYTES / 2));
     let tail = &tail[tail.floor_char_boundary(tail.len().saturating_sub(MAX_BYTES / 2))..];
-    let task = [head, tail].concat().replace("\r\n", "\n").replace('\r', "\n");
+    let task = ["\n", head, tail].concat().replace("\r\n", "\n").replace('\r', "\n");
     let mut pieces = task.split("\n<!--");
     let first = pieces.next().into_iter();
     first
@@ -82,8 +111,15 @@ fn shortened(task: &str) -> String {
         .join("\n")
 }
 
+/// The title is the first line that is more than a greeting or a template's heading.
 fn split_title(task: &str) -> (&str, &str) {
-    let task = task.trim_start();
+    let mut task = task.trim_start();
+    while let Some((line, rest)) = task.split_once('\n')
+        && LEAD_INS.contains(&&*line.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase())
+        && !rest.trim().is_empty()
+    {
+        task = rest.trim_start();
+    }
     let line = task.lines().next().unwrap_or_default();
     let start = &line[..line.floor_char_boundary(MAX_TITLE_BYTES)];
     task.split_at(if start == line { line.len() } else { start.rfind(' ').unwrap_or(start.len()) })

@@ -16,7 +16,8 @@ use crate::query::Query;
 use crate::{Index, Ranking};
 
 pub(crate) fn rank(index: &Index, query: &Query, wanted: usize) -> Result<Ranking, Damage> {
-    let (paths, mut board) = (Paths::new(&index.files), Board::new(index, query));
+    let (paths, mut board) =
+        (Paths::new(index.view.root(), &index.files), Board::new(index, query));
     quoted::score(&mut board, &paths, query);
     let recall = Recall::new(&board, query)?;
     recall.nominate(&mut board, wanted);

@@ -7,13 +7,15 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use toprope_types::RelPath;
 
-use crate::words;
-
-/// Suffixes of languages that declare functions with no keyword.
+/// Suffixes of languages that declare functions with a type and no keyword.
 const WITH_SIGNATURES: &[&str] = &[
     "c", "h", "cc", "cpp", "cxx", "hh", "hpp", "hxx", "cu", "m", "mm", "java", "cs", "groovy",
-    "dart", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "sh", "bash",
+    "dart",
 ];
+
+/// Those of languages that declare some with neither.
+const WITH_METHODS: &[&str] =
+    &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "sh", "bash"];
 
 const OTHER_CODE: &[&str] = &[
     "py", "pyi", "pyx", "pxd", "rs", "go", "rb", "rake", "php", "kt", "kts", "scala", "swift",
@@ -24,20 +26,22 @@ const OTHER_CODE: &[&str] = &[
 const PROSE: &[&str] =
     &["md", "mdx", "markdown", "rst", "txt", "adoc", "org", "tex", "pod", "rdoc"];
 
-/// What a file is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What a file is for. Of two that apply, the first holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Role {
-    Source,
+    /// A program wrote it. Its text is not indexed.
+    Generated,
+    /// Someone else's code.
+    Vendored,
     Test,
     /// In a folder for tests below the top, and not named like one: often a library's own helpers.
     TestSupport,
     Doc,
     /// An example or a benchmark.
     Sample,
-    /// Someone else's code.
-    Vendored,
     /// Settings, templates, translations and other data.
     Other,
+    Source,
 }
 
 /// How a file's text is read for definitions.
@@ -45,6 +49,7 @@ pub(crate) enum Role {
 pub(crate) enum Dialect {
     NotCode,
     Keywords,
+    Methods,
     Signatures,
 }
 
@@ -52,15 +57,10 @@ impl Dialect {
     pub(crate) fn of(path: &RelPath, text: &str) -> Self {
         match suffix(path) {
             suffix if WITH_SIGNATURES.contains(&&*suffix) => Self::Signatures,
+            suffix if WITH_METHODS.contains(&&*suffix) => Self::Methods,
             suffix if OTHER_CODE.contains(&&*suffix) || text.starts_with("#!") => Self::Keywords,
             _ => Self::NotCode,
         }
-    }
-
-    /// The name that `line` defines.
-    pub(crate) fn defined_by(self, line: &str) -> Option<&str> {
-        (self != Self::NotCode)
-            .then(|| crate::symbols::defined_by(line, self == Self::Signatures))?
     }
 }
 
@@ -76,66 +76,48 @@ pub(crate) fn folders(path: &RelPath) -> impl DoubleEndedIterator<Item = Cow<'_,
 impl Role {
     pub(crate) fn of(path: &RelPath, dialect: Dialect) -> Self {
         let (name, is_code) = (path.name(), dialect != Dialect::NotCode);
-        let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
-        let folders: Vec<_> =
-            folders(path).map(|name| name.trim_matches('_').to_ascii_lowercase()).collect();
-        let depth_of =
-            |names: &[&str]| folders.iter().position(|folder| names.contains(&&**folder));
-        let is_prose = PROSE.contains(&&*suffix(path))
-            && !name.starts_with("CMake")
-            && !name.starts_with("requirements")
-            || !name.contains('.') && !name.contains(char::is_lowercase) && !is_code;
-
-        if depth_of(&[
-            "vendor",
-            "vendored",
-            "third_party",
-            "thirdparty",
-            "3rdparty",
-            "site-packages",
-            "deps",
-            "external",
-            "extern",
-        ])
-        .is_some()
-        {
-            Self::Vendored
-        } else if is_code && is_named_like_test(stem)
-            || depth_of(&["tests", "testdata", "testsuite", "fixtures", "e2e", "snapshots"])
-                .is_some()
-        {
+        let folders: Vec<_> = folders(path).collect();
+        let roles = folders.iter().enumerate().filter_map(|(depth, folder)| {
+            of_folder(folder, depth.checked_sub(1).map(|above| &*folders[above]), is_code)
+        });
+        let is_notice = !is_code && !name.contains(|c: char| c == '.' || c.is_lowercase());
+        let is_setting = name.starts_with("CMake") || name.starts_with("requirements");
+        let own = if is_code && is_named_like_test(&name) {
             Self::Test
-        } else if let Some(depth) = depth_of(&["test", "testing", "spec", "specs", "mocks"]) {
-            if depth == 0 || !is_code || folders[depth - 1] == "src" {
-                Self::Test
-            } else {
-                Self::TestSupport
-            }
-        } else if is_prose
-            || depth_of(&["doc", "docs", "documentation", "man"])
-                .is_some_and(|depth| depth == 0 || !is_code)
-        {
+        } else if PROSE.contains(&&*suffix(path)) && !is_setting || is_notice {
             Self::Doc
-        } else if depth_of(&[
-            "examples",
-            "example",
-            "samples",
-            "demo",
-            "demos",
-            "bench",
-            "benches",
-            "benchmark",
-            "benchmarks",
-        ])
-        .is_some_and(|depth| depth < 3)
-        {
-            Self::Sample
         } else if is_code {
             Self::Source
         } else {
             Self::Other
-        }
+        };
+        roles.fold(own, Self::min)
     }
+}
+
+/// What a folder's name says of the files in it. Most names mean something else deep in the source.
+fn of_folder(name: &str, parent: Option<&str>, is_code: bool) -> Option<Role> {
+    let is_top = parent.is_none();
+    let is_package = matches!(parent, Some("com" | "org" | "net"));
+    Some(match &*name.trim_matches('_').to_ascii_lowercase() {
+        "vendor" | "vendored" | "third_party" | "thirdparty" | "3rdparty" | "site-packages" => {
+            Role::Vendored
+        }
+        "deps" | "external" | "extern" if is_top => Role::Vendored,
+        "tests" | "testdata" | "testsuite" | "unittests" | "e2e" => Role::Test,
+        "test" if parent == Some("src") => Role::Test,
+        "test" | "testing" | "spec" | "specs" | "fixtures" | "mocks" if is_top || !is_code => {
+            Role::Test
+        }
+        "test" | "testing" | "fixtures" | "mocks" => Role::TestSupport,
+        _ if name == "__snapshots__" || name.ends_with(".Tests") || name.ends_with("Test") => {
+            Role::Test
+        }
+        "doc" | "docs" | "documentation" | "man" if is_top || !is_code => Role::Doc,
+        "example" | "demo" | "bench" | "benchmark" if is_top => Role::Sample,
+        "examples" | "samples" | "demos" | "benches" | "benchmarks" if !is_package => Role::Sample,
+        _ => return None,
+    })
 }
 
 impl fmt::Display for Role {
@@ -147,18 +129,22 @@ impl fmt::Display for Role {
             Self::Doc => "documentation",
             Self::Sample => "an example or a benchmark",
             Self::Vendored => "vendored",
+            Self::Generated => "generated",
             Self::Other => "not code",
         })
     }
 }
 
-fn is_named_like_test(stem: &str) -> bool {
-    let parts: Vec<_> =
-        stem.split('.').flat_map(words::parts).map(str::to_ascii_lowercase).collect();
-    match parts.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["tests" | "conftest"] | ["test", _, ..] | [_, .., "test" | "tests" | "unittest"] => true,
-        _ => stem.ends_with(".spec") || stem.ends_with("_spec"),
-    }
+fn is_named_like_test(name: &str) -> bool {
+    const STARTS: &[&str] = &["test_", "test-", "tests.", "conftest."];
+    const ENDS: &[&str] =
+        &["_test", "-test", ".test", "_tests", "Test", "Tests", "_unittest", ".spec", ".cy"];
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    STARTS.iter().any(|start| name.starts_with(start))
+        || ENDS.iter().any(|end| stem.len() > end.len() && stem.ends_with(end))
+        || name.ends_with("_spec.rb")
+        || stem.strip_prefix("Test").is_some_and(|rest| rest.starts_with(char::is_uppercase))
+            && name.ends_with(".java")
 }
 
 #[cfg(test)]
@@ -177,6 +163,10 @@ mod tests {
             ("web/__tests__/cart.js", Role::Test),
             ("Shop/CartTests.cs", Role::Test),
             ("shop/test/client.py", Role::TestSupport),
+            ("snapshots/overlay.go", Role::Source),
+            ("app/services/external/pay.rb", Role::Source),
+            ("src/spec/testRunner.ts", Role::Source),
+            ("app/src/androidTest/Helper.kt", Role::Test),
             ("README", Role::Doc),
             ("docs/conf.py", Role::Doc),
             ("CMakeLists.txt", Role::Other),

@@ -10,6 +10,7 @@ use toprope_types::{Digest, Observation, RelPath, estimate_tokens};
 use crate::passages::{Matcher, Passage};
 use crate::piece::{Form, Piece, cost};
 use crate::role::Dialect;
+use crate::symbols::Scanner;
 use crate::{Error, RankedFile, document};
 
 /// Makes a text fit for the model, by taking the secrets out.
@@ -258,7 +259,7 @@ fn enclosing(lines: &[&str], start: usize, dialect: Dialect) -> Vec<usize> {
         if depth == 0 {
             break;
         } else if indent(line) < depth
-            && (dialect.defined_by(line).is_some() || line.starts_with("impl"))
+            && (Scanner::new(dialect).defined_by(line).is_some() || line.starts_with("impl"))
         {
             depth = indent(line);
             found.push(at);

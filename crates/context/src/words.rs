@@ -87,7 +87,7 @@ pub(crate) fn is_word_byte(byte: u8) -> bool {
 }
 
 /// Whether `c` is of a script that puts no spaces between words.
-fn is_unspaced(c: char) -> bool {
+pub(crate) fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}')
 }
 
@@ -147,11 +147,19 @@ pub(crate) fn parts(word: &str) -> impl Iterator<Item = &str> {
     all.filter(|part| part.len() > 1)
 }
 
-/// The terms that a word is found by: itself, and its parts if it has any.
+/// The terms that a word is found by: itself, and its parts if it has any. A part such as `oauth2`
+/// is also found without its number.
 pub(crate) fn terms(word: &str) -> impl Iterator<Item = Term> {
     let whole = word.trim_matches('_');
-    let parts = parts(whole).filter(move |part| part.len() < whole.len());
+    let with_letters =
+        move |part| [Some(part).filter(|part: &&str| part.len() < whole.len()), letters(part)];
+    let parts = parts(whole).flat_map(with_letters).flatten();
     (!whole.is_empty()).then_some(whole).into_iter().chain(parts).map(Term::of)
+}
+
+fn letters(part: &str) -> Option<&str> {
+    let digits = part.bytes().rev().take_while(u8::is_ascii_digit).count();
+    (digits > 0 && part.len() - digits > 2).then(|| &part[..part.len() - digits])
 }
 
 #[cfg(test)]

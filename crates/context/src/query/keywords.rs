@@ -39,8 +39,8 @@ pub(crate) struct Keyword {
     /// How sure it is that this is the whole name of something in the code, from 0 to 1.
     pub(crate) as_name: f32,
     pub(crate) in_title: bool,
-    /// Whether it stands in the task as a word of its own.
-    pub(crate) is_written: bool,
+    /// Whether it stands in the task as a word of its own, outside a traceback.
+    pub(crate) is_prose: bool,
 }
 
 /// The kinds of line that are told apart from outside.
@@ -94,7 +94,7 @@ impl Keywords {
                 0.2
             };
             if as_name > 0.0 && word != "self" {
-                self.add(word, weight, as_name, in_title).is_written = true;
+                self.add(word, weight, as_name, in_title).is_prose |= kind != Line::Traceback;
             }
             for part in words::parts(word).filter(|part| part.len() < word.trim_matches('_').len())
             {
@@ -109,7 +109,7 @@ impl Keywords {
                 Some(" ")
                     if in_title && !self.is_stop_word(previous) && !self.is_stop_word(word) =>
                 {
-                    self.add(&format!("{previous}_{word}"), weight / 6.0, 0.7, false);
+                    self.add(&format!("{previous}_{word}"), weight / 10.0, 0.7, true);
                 }
                 _ => {}
             }
@@ -130,7 +130,7 @@ impl Keywords {
                 weight: 0.0,
                 as_name,
                 in_title,
-                is_written: false,
+                is_prose: false,
             });
         }
         let keyword = &mut self.all[place];

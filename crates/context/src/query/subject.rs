@@ -2,67 +2,40 @@
 
 use crate::words;
 
-const TESTS: &[&str] = &["test", "tests", "spec", "specs", "testcase", "coverage"];
+/// Nouns that name the subject wherever they stand in the main clause.
+const TESTS: &[&str] = &["tests", "specs", "testcase", "unittests"];
+const DOCS: &[&str] = &["docs", "documentation", "readme", "changelog", "tutorial", "faq"];
 
-const DOCS: &[&str] =
-    &["doc", "docs", "documentation", "readme", "changelog", "tutorial", "guide", "manual", "faq"];
+/// Nouns that do so only where they stand alone: "a test for", but not "the test client".
+const LOOSE_TESTS: &[&str] = &["test", "spec", "coverage"];
+const LOOSE_DOCS: &[&str] = &["doc", "guide", "manual", "handbook"];
 
-/// Words that ask for work on what follows them.
-const ORDERS: &[&str] = &[
-    "add",
-    "broken",
-    "clarify",
-    "correct",
-    "create",
-    "describe",
-    "edit",
-    "explain",
-    "extend",
-    "failing",
-    "fix",
-    "flaky",
-    "improve",
-    "increase",
-    "mention",
-    "missing",
-    "outdated",
-    "refactor",
-    "rename",
-    "repair",
-    "rewrite",
-    "translate",
-    "typo",
-    "update",
-    "write",
-];
-
-/// Words that say what is wrong with what came before them.
-const COMPLAINTS: &[&str] = &[
-    "broken",
-    "fail",
-    "failing",
-    "fails",
-    "flaky",
-    "incorrect",
-    "missing",
-    "outdated",
-    "says",
-    "should",
-    "unclear",
-    "wrong",
-];
-
-/// After one of these a noun stands alone: "a test for", but not "the test client".
+/// What follows a noun that stands alone.
 const JOINTS: &[&str] = &[
-    "about", "and", "are", "case", "cases", "coverage", "file", "files", "for", "in", "is", "of",
-    "on", "suite", "that", "to", "which",
+    "about", "case", "cases", "coverage", "fails", "failing", "for", "has", "in", "is", "keeps",
+    "of", "on", "page", "says", "should", "suite", "that", "to", "which",
 ];
 
-/// After one of these, tests or docs are only where the matter shows.
-const ASIDES: &[&str] = &["according", "as", "during", "if", "so", "when", "while"];
+/// A noun just after one of these is only where the matter shows.
+const SOURCES: &[&str] =
+    &["from", "like", "not", "per", "run", "running", "runs", "unlike", "without"];
 
-/// How many words may lie between a noun and what is said of it.
-const REACH: usize = 6;
+/// One of these starts another clause.
+const BREAKS: &[&str] = &[
+    "according",
+    "after",
+    "although",
+    "and",
+    "as",
+    "because",
+    "but",
+    "during",
+    "if",
+    "so",
+    "then",
+    "when",
+    "while",
+];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Subject {
@@ -72,31 +45,38 @@ pub(crate) struct Subject {
 
 impl Subject {
     pub(super) fn of(title: &str) -> Self {
-        let mut all = Vec::new();
-        words::for_each_word(title, |word| all.push(word.to_lowercase()));
-        let words: Vec<_> =
-            all.iter().map(String::as_str).take_while(|word| !ASIDES.contains(word)).collect();
-        let is_worked_on = |at: usize| {
-            let (before, mut after) =
-                (&words[at.saturating_sub(REACH)..at], words[at + 1..].iter().take(REACH));
-            before.iter().all(|word| ["the", "unit", "integration"].contains(word))
-                || before.iter().any(|word| ORDERS.contains(word))
-                || after.any(|word| COMPLAINTS.contains(word))
-                || at + 1 == words.len() && words.len() <= REACH
+        let words = main_clause(title);
+        let names = |nouns: &[&str], loose: &[&str]| {
+            words.iter().enumerate().any(|(at, word)| {
+                let is_source =
+                    words[at.saturating_sub(3)..at].iter().any(|word| SOURCES.contains(&&**word));
+                let stands_alone = words
+                    .get(at + 1)
+                    .is_none_or(|next| JOINTS.contains(&&**next) || next.starts_with("test"));
+                !is_source && (nouns.contains(&&**word) || loose.contains(&&**word) && stands_alone)
+            })
         };
-        let is_test = |at: usize| {
-            let stands_alone = words.get(at + 1).is_none_or(|next| {
-                JOINTS.contains(next) || COMPLAINTS.contains(next) || next.starts_with("test")
-            });
-            words[at].starts_with("test_")
-                || TESTS.contains(&words[at]) && (stands_alone || words[at].ends_with('s'))
-        };
-        let is_doc = |at: usize| DOCS.contains(&words[at]) || at == 0 && words[at] == "document";
         Self {
-            is_tests: (0..words.len()).any(|at| is_test(at) && is_worked_on(at)),
-            is_docs: (0..words.len()).any(|at| is_doc(at) && is_worked_on(at)),
+            is_tests: names(TESTS, LOOSE_TESTS)
+                || words.iter().take(3).any(|word| word.starts_with("test_")),
+            is_docs: names(DOCS, LOOSE_DOCS)
+                || words.first().is_some_and(|word| word == "document"),
         }
     }
+}
+
+/// The words of the first clause that is no aside, in lower case.
+fn main_clause(title: &str) -> Vec<String> {
+    let clause = |text: &str| {
+        let mut all = Vec::new();
+        words::for_each_word(text, |word| all.push(word.to_lowercase()));
+        Vec::from_iter(all.into_iter().take_while(|word| !BREAKS.contains(&&**word)))
+    };
+    title
+        .split([',', ';'])
+        .map(clause)
+        .find(|words| words.len() > 1)
+        .unwrap_or_else(|| clause(title))
 }
 
 #[cfg(test)]
@@ -112,6 +92,11 @@ mod tests {
             ("Fix a typo in the install guide", false, true),
             ("Document the retry option", false, true),
             ("The README says that it needs Go", false, true),
+            ("As discussed, speed up the invoice tests", true, false),
+            ("The invoice guide is out of date", false, true),
+            ("Fix the total and add a test", false, false),
+            ("Fix the total, do not touch tests", false, false),
+            ("Manual edits to the lock file are missed", false, false),
             ("Fix the test client's cookies", false, false),
             ("The cart crashes when running the tests", false, false),
             ("Totals are not rounded as the docs say", false, false),

@@ -35,14 +35,17 @@ pub(super) fn weights(signal: Signal) -> (f32, f32) {
 }
 
 /// What a file's score is multiplied by.
-fn factor(role: Role, subject: Subject) -> f32 {
+fn factor(role: Role, subject: Subject, brevity: f32) -> f32 {
     match role {
         Role::Test | Role::TestSupport if subject.is_tests => 1.3,
-        Role::Doc if subject.is_docs => 1.5,
+        Role::Doc if subject.is_docs => 2.0,
         Role::Source => 1.0,
         Role::TestSupport => 0.6,
-        Role::Sample | Role::Other => 0.5,
+        // A brief order is often about a template or a setting.
+        Role::Other => 0.5 + 0.4 * brevity.sqrt(),
+        Role::Sample => 0.5,
         Role::Test | Role::Doc | Role::Vendored => 0.3,
+        Role::Generated => 0.0,
     }
 }
 
@@ -75,7 +78,7 @@ pub(super) struct Board<'i> {
 
 impl<'i> Board<'i> {
     pub(super) fn new(index: &'i Index, query: &Query) -> Self {
-        let words = query.keywords.iter().filter(|keyword| keyword.is_written).count();
+        let words = query.keywords.iter().filter(|keyword| keyword.is_prose).count();
         let brevity = (BRIEF / words as f32).min(1.0).powi(2);
         Self { index, brevity, candidates: BTreeMap::new(), subject: query.subject }
     }
@@ -95,7 +98,7 @@ impl<'i> Board<'i> {
     }
 
     pub(super) fn factor(&self, file: u32) -> f32 {
-        self.role(file).map_or(0.0, |role| factor(role, self.subject))
+        self.role(file).map_or(0.0, |role| factor(role, self.subject, self.brevity))
     }
 
     /// What `measure` of `signal` adds to a score.
@@ -135,7 +138,7 @@ impl<'i> Board<'i> {
     pub(super) fn into_files(mut self, wanted: usize, mut read: Vec<Read>) -> Vec<RankedFile> {
         let best = self.best(wanted, Candidate::score);
         let is_other =
-            |file: &u32| self.role(*file).is_some() && best.iter().all(|(best, _)| best != file);
+            |file: &u32| self.factor(*file) > 0.0 && best.iter().all(|(best, _)| best != file);
         let others = (0..self.index.files.len() as u32).filter(is_other).take(wanted - best.len());
         let others: Vec<_> =
             others.map(|file| RankedFile::new(self.path(file).clone(), 0.0)).collect();

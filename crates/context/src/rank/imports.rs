@@ -1,36 +1,51 @@
 //! The workspace's files that a file imports.
 
+mod statements;
+
 use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use toprope_sandbox::View;
 use toprope_types::{RelPath, without_dots};
 
+use self::statements::statements;
+use crate::document;
 use crate::paths::{self, Match, Paths};
 use crate::role::suffix;
 use crate::words::is_word_char;
 
 const MAX_IMPORTS: usize = 200;
 
-/// The most lines of one statement that are read.
-const MAX_LINES: usize = 40;
+/// A module whose name starts with one of these comes with its language.
+const STANDARD: &[&str] = &["java", "javax", "kotlin", "scala", "System", "std"];
 
 /// A Go package with more files is no hint at any one of them.
 const MAX_PACKAGE_FILES: usize = 12;
 
-pub(super) fn of(paths: &Paths<'_>, importer: u32, lines: &[&str]) -> BTreeSet<u32> {
+pub(super) fn of(view: &View, paths: &Paths<'_>, importer: u32, lines: &[&str]) -> BTreeSet<u32> {
     let from = paths.path(importer);
-    let resolver = Resolver { paths, from, language: family(from) };
+    let language = family(from);
+    let go_module = (language == "go").then(|| go_module(view, from)).flatten();
+    let resolver = Resolver { paths, from, language, go_module };
     let files = statements(lines, resolver.language == "js")
         .take(MAX_IMPORTS)
         .flat_map(|statement| resolver.statement(&statement));
     files.filter(|file| *file != importer).collect()
 }
 
+fn go_module(view: &View, from: &RelPath) -> Option<(String, RelPath)> {
+    std::iter::successors(from.parent(), RelPath::parent).find_map(|folder| {
+        let text = document::decode(&view.read(&folder.join("go.mod").ok()?).ok()?)?;
+        let name = text.lines().find_map(|line| line.strip_prefix("module "))?;
+        Some((name.trim().to_owned(), folder))
+    })
+}
+
 /// Suffixes that import each other have one family.
 fn family(path: &RelPath) -> String {
     match &*suffix(path) {
-        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" | "vue" | "svelte" => {
+        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" | "vue" | "svelte" | "json" => {
             "js".to_owned()
         }
         "java" | "kt" | "scala" | "groovy" => "java".to_owned(),
@@ -39,58 +54,12 @@ fn family(path: &RelPath) -> String {
     }
 }
 
-/// Each statement that imports, on one line and without its keyword. With `has_calls`, so does a call
-/// anywhere in a line.
-fn statements<'l>(lines: &'l [&str], has_calls: bool) -> impl Iterator<Item = String> + 'l {
-    lines.iter().enumerate().filter_map(move |(at, line)| {
-        let line = line.trim_start();
-        let line = ["pub ", "pub(crate) ", "pub(super) "]
-            .iter()
-            .find_map(|start| line.strip_prefix(start))
-            .unwrap_or(line);
-        let starts = [
-            "import ",
-            "from ",
-            "use ",
-            "using ",
-            "mod ",
-            "#include",
-            "require ",
-            "require(",
-            "require_relative ",
-            "require_once",
-            "source ",
-            ". ",
-            "export {",
-            "export *",
-        ];
-        let call = || {
-            line.split_once("require(").or_else(|| line.split_once("import(")).map(|(_, rest)| rest)
-        };
-        let first = starts
-            .iter()
-            .find_map(|start| line.strip_prefix(start))
-            .or_else(|| has_calls.then(call)?)?;
-        let mut statement = first.to_owned();
-        let is_open = |text: &str| text.contains(['(', '{']) && !text.contains([')', '}']);
-        if is_open(line) && !line.starts_with("mod ") {
-            for more in lines[at + 1..].iter().take(MAX_LINES) {
-                statement.extend([" ", more.trim()]);
-                if more.trim_start().starts_with([')', '}'])
-                    || more.trim_end().ends_with([')', ';'])
-                {
-                    break;
-                }
-            }
-        }
-        Some(statement)
-    })
-}
-
 struct Resolver<'a> {
     paths: &'a Paths<'a>,
     from: &'a RelPath,
     language: String,
+    /// The name of the importer's Go module, and its folder.
+    go_module: Option<(String, RelPath)>,
 }
 
 impl Resolver<'_> {
@@ -129,16 +98,26 @@ impl Resolver<'_> {
             return self.package(written);
         }
         let beside = without_dots(&self.folder().join(written));
-        let beside: Vec<_> = beside.iter().filter_map(|name| name.to_str()).collect();
-        let mut found = self.spelled(&beside);
-        found.retain(|found| found.above == 0 && found.alike == beside.len());
-        if found.is_empty() && !written.starts_with('.') {
+        let beside: Vec<_> =
+            beside.iter().filter_map(|name| name.to_str()).filter(|name| *name != ".").collect();
+        let mut found = if beside.is_empty() {
+            self.paths.of_module(&["index"])
+        } else {
+            self.spelled(&beside)
+        };
+        found.retain(|found| found.above == 0 && found.alike == beside.len().max(1));
+        // A script's paths start where it is run.
+        if found.is_empty() && (!written.starts_with('.') || self.language.ends_with("sh")) {
             // `@/`, `~/` and `$DIR/` stand for some folder of the project.
             let names: Vec<_> =
                 written.split('/').filter(|name| name.starts_with(is_word_char)).collect();
             let is_package = self.language == "js" && !written.contains('/');
             found = self.spelled(&names);
-            found.retain(|found| found.alike == names.len() && !is_package);
+            found.retain(|found| {
+                found.alike == names.len()
+                    && !is_package
+                    && (names.len() > 1 || self.is_near(found))
+            });
         }
         self.nearest(found)
     }
@@ -170,17 +149,16 @@ impl Resolver<'_> {
         let all: Vec<_> = written.split(['.', ':', '\\']).filter(|name| !name.is_empty()).collect();
         let own = all.iter().take_while(|name| ["crate", "self", "super"].contains(name)).count();
         let names = &all[own..];
+        if names.first().is_some_and(|name| STANDARD.contains(name)) {
+            return Vec::new();
+        }
         let resolve = |length: usize| {
             let mut found = self.paths.of_module(&names[..length]);
             found.retain(|found| {
-                let path = self.paths.path(found.file);
-                // One name alone is the project's only if it lies beside the importer or above it.
-                let top = path.as_path().iter().take(found.above).collect::<std::path::PathBuf>();
-                let is_near = self.from.as_path().with_extension("").starts_with(&top)
-                    || top.ends_with("src");
-                family(path) == self.language
-                    && (found.alike >= 2 && found.alike + 1 >= length
-                        || found.alike == length && is_near)
+                // The first name may be that of a crate or a namespace, and of no folder.
+                let fits = found.alike >= 2 && found.alike + 1 >= length
+                    || found.alike == length && self.is_near(found);
+                fits && family(self.paths.path(found.file)) == self.language
             });
             Some(self.nearest(paths::best(found, |found| found.alike)))
                 .filter(|found| !found.is_empty())
@@ -188,18 +166,39 @@ impl Resolver<'_> {
         (1..=names.len()).rev().take(3).find_map(resolve).unwrap_or_default()
     }
 
-    /// The files of the folder that a Go import ends with.
+    /// One name alone is the project's only if it lies beside the importer, above it, or where imports
+    /// are looked for.
+    fn is_near(&self, found: &Match) -> bool {
+        let top: PathBuf = self.paths.path(found.file).as_path().iter().take(found.above).collect();
+        self.from.as_path().with_extension("").starts_with(&top)
+            || ["src", "lib", "include"].iter().any(|name| top.ends_with(name))
+    }
+
+    /// The files of the folder that a Go import names.
     fn package(&self, written: &str) -> Vec<u32> {
+        let wanted = match &self.go_module {
+            Some((name, top)) => written
+                .strip_prefix(name)
+                .and_then(|rest| top.join(rest.trim_start_matches('/')).ok()),
+            // The module's name is taken to have one part, or that of a host and one more.
+            None => {
+                let mut parts = written.split('/');
+                let parts = parts.next().map(|host| {
+                    parts.skip(
+                        usize::from(host.contains('.')) + usize::from(host.starts_with("git")),
+                    )
+                });
+                parts
+                    .and_then(|parts| RelPath::new(PathBuf::from_iter(parts)).ok())
+                    .filter(|folder| !folder.is_root())
+            }
+        };
+        let Some(wanted) = wanted else { return Vec::new() };
         let is_in = |path: &RelPath| {
-            let Some(stem) = path.as_path().as_os_str().as_bytes().strip_suffix(b".go") else {
-                return false;
-            };
-            let folder = &stem[..stem.iter().rposition(|byte| *byte == b'/').unwrap_or(0)];
-            !stem.ends_with(b"_test")
-                && written
-                    .as_bytes()
-                    .strip_suffix(folder)
-                    .is_some_and(|module| module.ends_with(b"/") && module.len() > 1)
+            let name = path.as_path().as_os_str().as_bytes();
+            name.ends_with(b".go")
+                && !name.ends_with(b"_test.go")
+                && path.as_path().parent() == Some(wanted.as_path())
         };
         let files = (0..self.paths.files.len() as u32).filter(|file| is_in(self.paths.path(*file)));
         let files: Vec<_> = files.take(MAX_PACKAGE_FILES + 1).collect();

@@ -64,7 +64,7 @@ pub(super) fn score(board: &mut Board<'_>, paths: &Paths<'_>, read: &[Read]) -> 
         .chain(tests.iter().map(|test| (test, 0.5)))
         .collect();
     let imports_of = |(Leader { read, .. }, _): &(&Leader<'_>, f32)| {
-        imports::of(paths, read.file, &Vec::from_iter(read.text.lines()))
+        imports::of(&board.index.view, paths, read.file, &Vec::from_iter(read.text.lines()))
     };
     let imported: Vec<_> = importers.par_iter().map(imports_of).collect();
     for ((leader, share), files) in importers.into_iter().zip(imported) {

@@ -62,7 +62,14 @@ struct Corpus<'b> {
 
 impl<'b> Corpus<'b> {
     fn new(board: &'b Board<'b>) -> Self {
-        let ranked = || board.index.facts.iter().flatten().filter(|facts| facts.role.is_some());
+        let ranked = || {
+            board
+                .index
+                .facts
+                .iter()
+                .flatten()
+                .filter(|facts| facts.role.is_some_and(|role| role != Role::Generated))
+        };
         let (files, words) =
             (ranked().count() as f32, ranked().map(|facts| u64::from(facts.length)).sum::<u64>());
         let sources = ranked().filter(|facts| facts.role == Some(Role::Source)).count() as f32;

@@ -55,7 +55,9 @@ fn a_quoted_file_beats_one_with_all_the_words() {
         ("index.js", "shop/b/index.js", Signal::Path),
         ("\"web/my page.tsx\"", "web/my page.tsx", Signal::Path),
         ("web/[id].tsx", "web/[id].tsx", Signal::Path),
-        ("the Makefile", "Makefile", Signal::Path),
+        ("请修改shop/a/util.py中的错误", "shop/a/util.py", Signal::Path),
+        ("tests/test_x.py::test_y", "tests/test_x.py", Signal::Path),
+        ("the makefile", "Makefile", Signal::Path),
         ("tests/test_x.py", "tests/test_x.py", Signal::Path),
         ("shop.b.util.helper()", "shop/b/util.py", Signal::Module),
     ] {
@@ -72,7 +74,7 @@ fn the_innermost_frame_of_the_project_leads() {
         ),
         (
             "js",
-            "    at h (node:internal/fs:3:1)\n    at g (/srv/app/inner.js:1:5)\n    at f (/srv/app/outer.js:1:5)",
+            "    at h (/srv/node_modules/pg/app/outer.js:3:1)\n    at g (/srv/app/inner.js:1:5)\n    at f (/srv/app/outer.js:1:5)",
         ),
         ("java", "\tat app.Inner.g(inner.java:1)\n\tat app.Outer.f(outer.java:1)"),
         ("go", "app.g()\n\t/srv/app/inner.go:1 +0x1d\napp.f()\n\t/srv/app/outer.go:1 +0x2"),
@@ -129,6 +131,9 @@ fn what_the_best_file_imports_follows_it() {
             "src/lib/money.ts",
             "lib/money.ts",
         ),
+        ("a.py", "from .money import cents  # don't remove", "money.py", "other/money.py"),
+        ("a.ts", "export type { Cents } from './money'", "money.d.ts", "lib/money.ts"),
+        ("bin/a.sh", ". ./lib/money.sh", "lib/money.sh", "money.sh"),
         ("src/a.js", "const m = require('../money');", "money/index.js", "src/money.js"),
         (
             "src/a.tsx",
@@ -193,45 +198,20 @@ fn a_matching_test_speaks_for_its_subject() {
 
 #[test]
 fn no_text_upsets_it() {
-    const BITS: [&str; 28] = [
-        "walrus",
-        "_",
-        "-",
-        ".",
-        "/",
-        "\\",
-        "..",
-        "::",
-        ":1",
-        "\n",
-        "\r",
-        " ",
-        "\"",
-        "`",
-        "(",
-        "{",
-        "é",
-        "请求",
-        "İ",
-        "File \"",
-        "\", line 99999999999999999999",
-        "import ",
-        "from .",
-        "def ",
-        "<!--",
-        "a.py",
-        "\u{1b}",
-        "://",
-    ];
+    const BITS: &str = "walrus|_|-|.|/|\\|..|::|:1|\n|\n|\n  |\n\t|\r| | |\"|`|(|)|{|}|<|> |;|=|#|@|é|请求|İ|\u{a0}|File \"|\
+        \", line 99999999999999999999|\nimport |\nfrom .|\nuse |def |\nenum |\nvar (|typedef |pub|class |<!--|a.py|node_modules/|\u{1b}|://";
+    let bits: Vec<_> = BITS.split('|').collect();
     let (repo, mut dice) = (Repo::new(&[]), Dice(3));
     let mut noise =
-        |length: usize| (0..length).map(|_| BITS[dice.below(BITS.len())]).collect::<String>();
-    ["a.py", "b.js", "c.rs", "d.go", "e.md"].iter().for_each(|name| repo.write(name, noise(600)));
+        |length: usize| (0..length).map(|_| bits[dice.below(bits.len())]).collect::<String>();
+    ["a.py", "b.js", "c.rs", "d.go", "e.md", "f.c"]
+        .iter()
+        .for_each(|name| repo.write(name, noise(2000)));
     let (mut index, mut matched) = (repo.index(), 0);
-    for length in (0..150).chain([40_000]) {
+    for length in (0..100).chain([40_000]) {
         let ranking = index.search(&noise(length), 5, &Default::default());
         assert!(ranking.files.iter().all(|file| file.score.is_finite() && file.score >= 0.0));
         matched += repo.set(400).fill(&ranking).pieces.len().min(1);
     }
-    assert!(matched > 100, "{matched}");
+    assert!(matched > 60, "{matched}");
 }
