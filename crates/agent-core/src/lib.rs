@@ -53,6 +53,7 @@ pub use project::{
 };
 pub use tokio_util::sync::CancellationToken;
 pub use toprope_config::{Action, Hooks, OnIncident, PolicyTest, Standing, Trust};
+pub use toprope_context::{Coverage, Form, RankedFile, Reason, Signal};
 pub use toprope_gate::{Approval, Approver, async_trait};
 pub use toprope_jail::{Command, Live, Stream};
 pub use toprope_models::{Choice, ChoiceError, Model, Window};

@@ -1,6 +1,8 @@
 //! Text as words, and words as the terms of the index.
 
 use twox_hash::XxHash3_64;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 /// A longer run of letters is data.
 const MAX_WORD_BYTES: usize = 80;
@@ -27,7 +29,7 @@ impl Term {
     /// The same for `max_size`, `maxSize`, `MAXSIZE` and `max_sizes`.
     pub(crate) fn of(word: &str) -> Self {
         let (mut buffer, mut length) = ([0; MAX_WORD_BYTES], 0);
-        let lower = (!word.is_ascii()).then(|| word.to_lowercase());
+        let lower = (!word.is_ascii()).then(|| word.nfc().collect::<String>().to_lowercase());
         for byte in lower.as_deref().unwrap_or(word).bytes().take(MAX_WORD_BYTES) {
             buffer[length] = byte.to_ascii_lowercase();
             length += usize::from(!matches!(byte, b'_' | b'-'));
@@ -62,14 +64,18 @@ fn stem(word: &[u8]) -> &[u8] {
     };
     match word {
         [.., b'i', b'z', b'a', b't'] => &word[..word.len() - 2],
-        [_, _, .., before, last @ b'a'..=b'z'] if before == last => &word[..word.len() - 1],
+        [_, _, .., before, last @ b'a'..=b'z']
+            if before == last && !matches!(last, b'l' | b's') =>
+        {
+            &word[..word.len() - 1]
+        }
         _ => word,
     }
 }
 
 #[inline]
 pub(crate) fn is_word_char(c: char) -> bool {
-    if c.is_ascii() { is_word_byte(c as u8) } else { c.is_alphanumeric() }
+    if c.is_ascii() { is_word_byte(c as u8) } else { c.is_alphanumeric() || is_combining_mark(c) }
 }
 
 /// Whether `byte` may be part of a word. Any byte beyond ASCII may.
@@ -187,11 +193,12 @@ mod tests {
             &["skip", "skipped", "skipping"],
             &["class", "classes"],
             &["max_size", "maxSize", "max-size", "MAXSIZES"],
-            &["Größe", "größe"],
+            &["Größe", "größe", "gro\u{308}ße"],
         ] {
             assert!(forms.iter().all(|form| Term::of(form) == Term::of(forms[0])), "{forms:?}");
         }
         assert_ne!(Term::of("order"), Term::of("ord"));
+        assert_ne!(Term::of("rolled"), Term::of("role"));
         assert_ne!(Term::of("user"), Term::of("use"));
     }
 

@@ -1,6 +1,6 @@
 //! What `toprope context` prints.
 
-use toprope_agent_core::{Preview, PreviewedFile};
+use toprope_agent_core::{Preview, PreviewedFile, Signal};
 
 /// So many of a file's reasons are shown.
 const REASONS: usize = 4;
@@ -25,11 +25,9 @@ pub fn preview(preview: &Preview) -> String {
 fn row(PreviewedFile { ranked, form, tokens, .. }: &PreviewedFile) -> String {
     let (form, tokens) = form
         .map_or(("no".to_owned(), String::new()), |form| (form.to_string(), tokens.to_string()));
-    let reasons = ranked
-        .why
-        .iter()
-        .enumerate()
-        .filter(|(place, reason)| *place < REASONS || reason.score < 0.0);
+    let reasons = ranked.why.iter().enumerate().filter(|(place, reason)| {
+        *place < REASONS && reason.score >= 0.005 || reason.signal == Signal::Kind
+    });
     let why: Vec<_> =
         reasons.map(|(_, reason)| format!("{reason} ({:+.2})", reason.score)).collect();
     format!(
