@@ -12,7 +12,7 @@ use crate::delivery::MAX_NAMED;
 use crate::{Coverage, Delivery, Effort, Error, Index, Ranking, WorkingSet};
 
 /// How long a search may spend on the index.
-const MAX_WAIT: Duration = Duration::from_secs(3);
+const MAX_WAIT: Duration = Duration::from_secs(2);
 
 /// A folder with one of these is a project, and worth indexing to the end.
 const PROJECT_FOLDERS: &[&str] = &[".git", ".hg", ".jj", ".svn"];

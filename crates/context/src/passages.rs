@@ -29,6 +29,8 @@ pub(crate) struct Matcher {
     /// Each term's place in `weights`.
     terms: HashMap<Term, u16>,
     weights: Vec<f32>,
+    /// For each term how sure it is to be a name.
+    as_names: Vec<f32>,
     /// A number for each word of the task.
     vocabulary: HashMap<String, u32>,
     /// Each phrase's place in `phrase_weights`.
@@ -44,6 +46,8 @@ pub(crate) struct Passage {
     /// The one of them that matches best.
     pub(crate) best_line: usize,
     pub(crate) score: f32,
+    /// How surely the task names the definition that it is part of, from 0 to 1.
+    pub(crate) named: f32,
     /// The phrases of the task that it holds.
     pub(crate) phrases: Vec<usize>,
 }
@@ -65,6 +69,7 @@ impl Matcher {
                 .zip(rarities)
                 .map(|(keyword, rarity)| keyword.weight * rarity)
                 .collect(),
+            as_names: query.keywords.iter().map(|keyword| keyword.as_name).collect(),
             ..Self::default()
         };
         for phrase in query.lines.iter().flat_map(|line| line.array_windows::<PHRASE_WORDS>()) {
@@ -107,6 +112,7 @@ impl Matcher {
     pub(crate) fn passages(&self, lines: &[&str], dialect: Dialect) -> Vec<Passage> {
         let (mut known, mut lower) =
             (HashMap::<&str, Known>::with_capacity(lines.len()), String::new());
+        let mut named = 0.0;
         let score = |(range, name): (Range<usize>, Option<&str>)| {
             let (mut hits, mut phrases) = (Vec::new(), Vec::new());
             let (mut length, mut recent) = (0.0, [UNKNOWN; PHRASE_WORDS]);
@@ -135,7 +141,21 @@ impl Matcher {
                     .flat_map(|name| self.places(name))
                     .flat_map(|place| [place; NAME_COUNTS]),
             );
-            Passage { lines: range, best_line: best.1, score: self.score(hits, length), phrases }
+            // A long definition goes on in passages with no name of their own.
+            named = match name {
+                Some(name) => self
+                    .terms
+                    .get(&Term::of(name))
+                    .map_or(0.0, |place| self.as_names[usize::from(*place)].powi(2)),
+                None => named * 0.9,
+            };
+            Passage {
+                lines: range,
+                named,
+                best_line: best.1,
+                score: self.score(hits, length),
+                phrases,
+            }
         };
         cut(lines, dialect).into_iter().map(score).collect()
     }

@@ -16,10 +16,11 @@ use crate::query::Query;
 use crate::{Index, Ranking};
 
 pub(crate) fn rank(index: &Index, query: &Query, wanted: usize) -> Result<Ranking, Damage> {
-    let (paths, mut board) =
-        (Paths::new(index.view.root(), &index.files), Board::new(index, query));
+    let mut board = Board::new(index, query);
+    let (paths, recall) =
+        rayon::join(|| Paths::new(index.view.root(), &index.files), || Recall::new(&board, query));
+    let recall = recall?;
     quoted::score(&mut board, &paths, query);
-    let recall = Recall::new(&board, query)?;
     recall.nominate(&mut board, wanted);
     let matcher = Matcher::new(query, &recall.rarities);
     let read = reread::score(&mut board, &matcher, recall.unit);

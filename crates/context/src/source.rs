@@ -88,7 +88,8 @@ impl Source {
         Dialect::of(&self.whole.path, &self.whole.observation.data)
     }
 
-    /// The passages that match, best first. Those with a line that the task points at lead.
+    /// The passages that match, best first. Those with a line that the task points at lead, and then
+    /// those of a definition that it names.
     pub(crate) fn passages(&self, matcher: &Matcher, ranked: &RankedFile) -> &[Passage] {
         self.passages.get_or_init(|| {
             let mut passages = match &ranked.passages {
@@ -111,8 +112,9 @@ impl Source {
                 passages.iter().map(|passage| passage.score).fold(f32::MIN_POSITIVE, f32::max);
             for passage in &mut passages {
                 if ranked.lines.iter().any(|line| passage.lines.contains(&line.wrapping_sub(1))) {
-                    passage.score += 2.0 * best;
+                    passage.score += 4.0 * best;
                 }
+                passage.score += 1.5 * passage.named * best;
             }
             passages.retain(|passage| passage.score > 0.0 && passage.score >= MIN_SHARE * best);
             passages.sort_by(|a, b| b.score.total_cmp(&a.score));
@@ -206,7 +208,7 @@ impl Source {
     /// As many of its first lines as fit `limit`.
     pub(crate) fn start(&self, limit: u64) -> Option<Piece> {
         let lines = 0..self.whole.observation.data.lines().count().min(limit as usize);
-        let passage = Passage { lines, best_line: 0, score: 0.0, phrases: Vec::new() };
+        let passage = Passage { lines, best_line: 0, score: 0.0, named: 0.0, phrases: Vec::new() };
         self.excerpts(&[passage], &[], limit)
     }
 

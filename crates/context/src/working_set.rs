@@ -13,8 +13,11 @@ use crate::plan::{Wanted, plan};
 use crate::source::{Conceal, Source};
 use crate::{Error, RankedFile, Ranking, Signal};
 
-/// A file is relevant from this share of the best score, and highly so from that.
-const RELEVANT: f32 = 0.2;
+/// A file is relevant from this share of the best score, or of a good one if the best is higher.
+const RELEVANT: f32 = 0.15;
+const GOOD_SCORE: f32 = 0.4;
+
+/// It is highly relevant from this share of the best score.
 const HIGHLY_RELEVANT: f32 = 0.8;
 
 /// So many files are considered, and one more for each [`TOKENS_PER_FILE`] of the budget.
@@ -172,7 +175,7 @@ impl WorkingSet {
     ) -> Vec<Wanted<'r>> {
         let is_relevant = |file: &&RankedFile| {
             file.score > 0.0
-                && (file.score >= RELEVANT * best
+                && (file.score >= RELEVANT * best.min(GOOD_SCORE)
                     || file.why.is_empty()
                     || file.share_of(&[Signal::Import, Signal::Path]) > 0.0)
         };

@@ -12,7 +12,7 @@ use crate::{Signal, document};
 
 /// So many of the best files are read, as far as the bytes go, and so many of the best tests.
 const FILES: usize = 40;
-const MAX_BYTES: u64 = 8 << 20;
+const MAX_BYTES: u64 = 6 << 20;
 const TESTS: usize = 3;
 
 /// What a file's best passages count for.

@@ -78,6 +78,17 @@ fn a_long_file_comes_as_the_lines_that_match_below_their_class() {
 }
 
 #[test]
+fn a_function_that_the_task_names_comes_with_all_its_lines() {
+    let (body, repo) = ("    value += 1\n".repeat(70), Repo::new(&[]));
+    let users =
+        "def other(value):\n    # Is the count of tusks wrong?\n    return count_tusks(value)\n\n"
+            .repeat(200);
+    repo.write("a.py", format!("{users}def count_tusks(value):\n{body}    return last\n\n{users}"));
+    let data = &repo.set(900).fill(&repo.search("count_tusks is wrong")).pieces[0].observation.data;
+    assert!(data.contains("def count_tusks") && data.contains("return last"), "{data}");
+}
+
+#[test]
 fn a_long_file_that_is_only_imported_comes_as_an_outline() {
     let repo = Repo::new(&[
         ("main.py", "import machine\nwalrus()\n"),
