@@ -123,7 +123,9 @@ fn the_default_budget_suits_the_models_window() {
 fn truncation_reaches_the_model_the_user_and_the_events() {
     let project = Project::new(&[("widget.py", &long_module("widget"))]);
     let flags = ["--auto", "--context-tokens", "400", "--format", "stream-json"];
-    let run = project.run(&flags, [edit("widget.py", "return 41", "return 42")]);
+    let run = project
+        .run(&flags, [write("widget.py", "x = 1"), edit("widget.py", "return 41", "return 42")]);
+    assert_eq!(run.refusals(), ["policy/unread_file"]);
     assert_has(
         run.messages("user")[0],
         &["1001\tdef widget_size():", "0 whole, 1 summarized, 0 left out", "context_request"],
@@ -200,6 +202,17 @@ fn a_request_is_guarded_like_a_read() {
     );
     assert_has(run.result(3), &["a.py", "token = "]);
     assert!(!run.sent().contains("canary"));
+}
+
+#[test]
+fn excerpts_below_a_private_key_keep_their_numbers() {
+    let body = "MIIEowIBAAKCAQEAx7Zk3mQp9vLr2Ty8UwHs5NcJd4FgB6aXe1Ko0Vi3Yt7Wq2Pl\n".repeat(3);
+    let key = ["BEGIN", "END"].map(|end| format!("-----{end} RSA PRIVATE KEY-----\n")).join(&body);
+    let project =
+        Project::new(&[("a.py", &format!("widget_key = '''{key}'''\n{}", long_module("widget")))]);
+    let run = project.run(&["--context-tokens", "500"], []);
+    assert_has(run.messages("user")[0], &["1\twidget_key", "1007\tdef widget_size"]);
+    assert!(!run.sent().contains("MIIE"));
 }
 
 #[test]

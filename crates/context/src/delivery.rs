@@ -13,7 +13,7 @@ pub(crate) const MAX_NAMED: usize = 10;
 pub struct Delivery {
     /// What to show, the most relevant first.
     pub pieces: Vec<Piece>,
-    /// Relevant files that are in view already, whole and as they are now.
+    /// Relevant files that are in view already, just as they would be shown now.
     pub known: Vec<RelPath>,
     /// Relevant files that there was no room for.
     pub left_out: Vec<RelPath>,

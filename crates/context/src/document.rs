@@ -12,9 +12,11 @@ use crate::symbols::Scanner;
 use crate::words::{self, Field, Term};
 use crate::{machine_made, paths};
 
-/// Of a larger file only the path is indexed.
+/// Of a larger file only the path and the first [`START_BYTES`] are indexed.
 const MAX_CODE_BYTES: u64 = 4 << 20;
 const MAX_OTHER_BYTES: u64 = 512 << 10;
+
+const START_BYTES: u64 = 32 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Facts {
@@ -31,7 +33,7 @@ pub(crate) struct Document {
     pub(crate) counts: Vec<(Term, u8)>,
 }
 
-/// How many bytes of a file are read to index it.
+/// How many bytes of a file are read to index it, or 0 if it is not read to its end.
 pub(crate) fn bytes_to_read(file: &SurveyedFile) -> u64 {
     let is_code = || Dialect::of(&file.path, "") != Dialect::NotCode;
     let is_read = file.size <= MAX_OTHER_BYTES || file.size <= MAX_CODE_BYTES && is_code();
@@ -54,7 +56,7 @@ impl Document {
         let mut facts = Facts { version: file.version, role: None, length: 0 };
         let text = match bytes_to_read(file) {
             _ if machine_made::by_name(&file.path) => None,
-            0 => Some(String::new()),
+            0 => decode(&view.read_start(&file.path, START_BYTES).ok()?),
             _ => decode(&view.read(&file.path).ok()?),
         };
         let mut counts = HashMap::new();

@@ -96,6 +96,18 @@ impl Matcher {
         words::terms(word).filter_map(|term| self.terms.get(&term).copied())
     }
 
+    /// Where in `line` the word is that weighs most.
+    pub(crate) fn best_offset(&self, line: &str) -> usize {
+        let mut best = (0.0, 0);
+        words::for_each_word(line, |word| {
+            let weight: f32 = self.places(word).map(|place| self.weights[usize::from(place)]).sum();
+            if weight > best.0 {
+                best = (weight, word.as_ptr().addr() - line.as_ptr().addr());
+            }
+        });
+        best.1
+    }
+
     fn look_up(&self, word: &str, lower: &mut String) -> Known {
         lower.clear();
         if word.is_ascii() {
@@ -183,7 +195,7 @@ fn cut<'t>(lines: &[&'t str], dialect: Dialect) -> Vec<(Range<usize>, Option<&'t
                 // Its comments and annotations go with it.
                 let is_attached =
                     |line: &&&str| line.trim_start().starts_with(['/', '*', '#', '@', '[']);
-                at - lines[start..at].iter().rev().take_while(is_attached).count()
+                at - lines[start..at].iter().rev().take(LINES[1]).take_while(is_attached).count()
             }
             length if length >= LINES[2] || length >= LINES[1] && line.trim().is_empty() => at,
             _ => start,

@@ -46,13 +46,6 @@ pub struct Piece {
     pub whole_tokens: u64,
 }
 
-impl Piece {
-    /// Whether the model has seen enough of the file to edit it.
-    pub fn counts_as_read(&self) -> bool {
-        self.form != Form::Outline
-    }
-}
-
 /// What an observation takes in a message, with the blank line after it.
 pub(crate) fn cost(observation: &Observation) -> u64 {
     estimate_tokens(&format!("{observation}\n\n"))

@@ -31,7 +31,7 @@ impl Wanted<'_> {
             return Some(source.whole.clone());
         }
         let passages = source.passages(matcher, file);
-        let excerpts = || source.excerpts(passages, &file.lines, limit);
+        let excerpts = || source.excerpts(matcher, passages, &file.lines, limit);
         // Where more than its text speaks for a file, its shape says more than a few chance words.
         let is_by_text = !file.lines.is_empty()
             || file.why.is_empty()

@@ -1,5 +1,6 @@
 //! A file that is to be shown, and its three forms.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
@@ -126,13 +127,15 @@ impl Source {
     /// one that is too long, the lines around its best.
     pub(crate) fn excerpts(
         &self,
+        matcher: &Matcher,
         passages: &[Passage],
         pointed_at: &[usize],
         limit: u64,
     ) -> Option<Piece> {
         let (lines, dialect) = (self.lines(), self.dialect());
         let (mut order, mut chosen, mut left) = (Vec::new(), BTreeSet::<usize>::new(), limit);
-        let price = |at: &usize| estimate_tokens(&numbered(at + 1, lines[*at]));
+        let show = |at: usize| numbered(at + 1, &shortened(lines[at], matcher));
+        let price = |at: &usize| estimate_tokens(&show(*at));
         for passage in passages
             .iter()
             .filter(|passage| !passage.lines.is_empty() && passage.lines.end <= lines.len())
@@ -166,7 +169,7 @@ impl Source {
             let mut next = 0;
             let shown = BTreeSet::from_iter(&order[..count]).into_iter().map(|at| {
                 let gap = if std::mem::replace(&mut next, at + 1) < *at { GAP } else { "" };
-                gap.to_owned() + &numbered(at + 1, lines[*at])
+                gap.to_owned() + &show(*at)
             });
             let note =
                 format!("excerpts of its {} lines, each after its number and a tab:", lines.len());
@@ -209,7 +212,7 @@ impl Source {
     pub(crate) fn start(&self, limit: u64) -> Option<Piece> {
         let lines = 0..self.whole.observation.data.lines().count().min(limit as usize);
         let passage = Passage { lines, best_line: 0, score: 0.0, named: 0.0, phrases: Vec::new() };
-        self.excerpts(&[passage], &[], limit)
+        self.excerpts(&Matcher::default(), &[passage], &[], limit)
     }
 
     fn piece(&self, form: Form, note: &str, data: String) -> Piece {
@@ -243,11 +246,23 @@ fn longest(most: usize, limit: u64, render: impl Fn(usize) -> Piece) -> Option<P
 }
 
 fn numbered(number: usize, line: &str) -> String {
-    let shown = &line[..line.floor_char_boundary(LINE_BYTES)];
-    match line.len() - shown.len() {
-        0 => format!("{number}\t{line}\n"),
-        cut => format!("{number}\t{shown} [cut: {cut} more bytes]\n"),
+    format!("{number}\t{line}\n")
+}
+
+/// Of a long line, the part around its best word.
+fn shortened<'l>(line: &'l str, matcher: &Matcher) -> Cow<'l, str> {
+    if line.len() <= LINE_BYTES {
+        return line.into();
     }
+    let start = line.floor_char_boundary(matcher.best_offset(line).saturating_sub(LINE_BYTES / 2));
+    let end = line.floor_char_boundary(start + LINE_BYTES);
+    let before = if start > 0 { format!("[from column {}] ", start + 1) } else { String::new() };
+    let after = if end < line.len() {
+        format!(" [cut: {} more bytes]", line.len() - end)
+    } else {
+        String::new()
+    };
+    format!("{before}{}{after}", &line[start..end]).into()
 }
 
 /// The lines above `start` that define what it lies in, going by indentation.

@@ -20,10 +20,13 @@ const GOOD_SCORE: f32 = 0.4;
 /// It is highly relevant from this share of the best score.
 const HIGHLY_RELEVANT: f32 = 0.8;
 
-/// So many files are considered, and one more for each [`TOKENS_PER_FILE`] of the budget.
-const FILES: usize = 12;
+/// So many files are considered, and one more for each [`TOKENS_PER_FILE`] of the budget. Further ones
+/// are as long as all might fit whole.
+const FILES: u64 = 12;
 const TOKENS_PER_FILE: u64 = 2000;
-const MAX_FILES: usize = 200;
+const SHORT_FILE_TOKENS: u64 = 50;
+const MAX_FILES: u64 = 200;
+const BYTES_PER_TOKEN: u64 = 4;
 
 /// The most that is read of the files for one delivery, besides the best.
 const MAX_BYTES: u64 = 16 << 20;
@@ -58,7 +61,9 @@ pub struct WorkingSet {
 struct Held {
     path: RelPath,
     form: Form,
+    /// The hashes of the file, and of what was shown of it.
     digest: Digest,
+    shown: Digest,
     tokens: u64,
     /// From 0 to 1, for the best of a ranking and for a file that was asked for.
     relevance: f32,
@@ -99,9 +104,9 @@ impl WorkingSet {
         self.held.iter().map(|held| (&held.path, held.form))
     }
 
-    /// How many ranked files it can make use of.
+    /// How many ranked files it can make use of, if they are short.
     pub fn files_wanted(&self) -> usize {
-        (FILES + (self.budget / TOKENS_PER_FILE).min(MAX_FILES as u64) as usize).min(MAX_FILES)
+        (FILES + self.budget / SHORT_FILE_TOKENS).min(MAX_FILES) as usize
     }
 
     /// Learns that a request which was `estimated` at so many tokens had `counted`.
@@ -125,68 +130,55 @@ impl WorkingSet {
     /// budget, and a later one half.
     pub fn fill(&mut self, ranking: &Ranking) -> Delivery {
         let room = if self.held.is_empty() { self.capacity() } else { self.half() };
-        let best = ranking.files.first().map_or(0.0, |file| file.score);
         let mut delivery = Delivery::default();
         delivery.warnings.extend(ranking.coverage.warning());
         delivery.is_partial = !delivery.warnings.is_empty();
-        let mut wanted = self.read_relevant(ranking, best, &mut delivery.left_out);
-        let known = wanted.extract_if(.., |one| self.has_whole(&one.source.whole));
-        delivery.known = known.map(|one| one.file.path.clone()).collect();
+        self.deliveries += 1;
 
-        let fits_whole = delivery.left_out.is_empty()
+        let (mut wanted, unread) = self.read_relevant(ranking, room);
+        let best = wanted.first().map_or(0.0, |one| one.file.score);
+        wanted.retain(|one| !self.renew(&one.source.whole, one.file.score / best, &mut delivery));
+        let fits_whole = unread.is_empty()
             && wanted.iter().map(|one| one.source.whole.tokens).sum::<u64>() <= room;
         let reserve = if fits_whole { 0 } else { self.notice_reserve(&wanted, room) };
         let pieces = plan(&wanted, &ranking.matcher, room.saturating_sub(reserve));
-        self.deliveries += 1;
-        let (mut left_out, mut missed) = (Vec::new(), Vec::new());
-        for (Wanted { file, source }, piece) in wanted.iter().zip(pieces) {
-            let piece =
-                piece.filter(|piece| self.admit(piece, file.score / best, &mut delivery.evicted));
-            if file.score >= HIGHLY_RELEVANT * best
-                && (piece.is_none() || source.whole.tokens > self.capacity())
-            {
-                let fate = piece
-                    .as_ref()
-                    .map_or("left out".to_owned(), |piece| format!("as {}", piece.form));
-                missed.push(format!("{} ({} tokens, {fate})", file.path, source.whole.tokens));
-            }
-            match piece {
-                Some(piece) => delivery.pieces.push(piece),
-                None => left_out.push(file.path.clone()),
-            }
+        for (one, piece) in wanted.iter().zip(pieces) {
+            self.deliver(&one.file.path, piece, one.file.score / best, &mut delivery);
         }
-        delivery.left_out.splice(..0, left_out);
-        delivery.warnings.extend((!missed.is_empty()).then(|| self.warning(&missed)));
+        delivery.left_out.extend(unread);
+
+        delivery.warnings.extend(self.warning(&wanted, best, &delivery));
         if delivery.is_truncated() {
-            let notices =
+            let mut notices =
                 (0..=MAX_NAMED).rev().map(|named| self.concealed(delivery.describe(named)));
-            delivery.notice =
-                notices.into_iter().find(|notice| delivery.tokens() + cost(notice) <= room);
+            delivery.notice = notices.find(|notice| delivery.tokens() + cost(notice) <= room);
         }
         delivery
     }
 
-    /// Reads the files that are worth showing. Those beyond [`MAX_BYTES`] go to `unread`.
+    /// Reads the files that are worth showing in `room`, and names those that are too large to read.
     fn read_relevant<'r>(
         &self,
         ranking: &'r Ranking,
-        best: f32,
-        unread: &mut Vec<RelPath>,
-    ) -> Vec<Wanted<'r>> {
+        room: u64,
+    ) -> (Vec<Wanted<'r>>, Vec<RelPath>) {
+        let least = RELEVANT * ranking.files.first().map_or(0.0, |best| best.score.min(GOOD_SCORE));
         let is_relevant = |file: &&RankedFile| {
-            file.score > 0.0
-                && (file.score >= RELEVANT * best.min(GOOD_SCORE)
-                    || file.why.is_empty()
-                    || file.share_of(&[Signal::Import, Signal::Path]) > 0.0)
+            let is_linked =
+                || file.share_of(&[Signal::Import, Signal::Path, Signal::Test, Signal::Use]) > 0.0;
+            file.score > 0.0 && (file.score >= least || file.why.is_empty() || is_linked())
         };
-        let (mut files, mut bytes) = (Vec::<&RankedFile>::new(), 0);
+        let (mut files, mut unread, mut bytes) = (Vec::<&RankedFile>::new(), Vec::new(), 0);
         for file in ranking.files.iter().filter(is_relevant).take(self.files_wanted()) {
-            let size = self.view.size(&file.path).unwrap_or(0);
-            if files.iter().any(|other| other.path == file.path) {
-                continue;
+            let (size, is_further) = (
+                self.view.size(&file.path).unwrap_or(0),
+                files.len() as u64 >= FILES + self.budget / TOKENS_PER_FILE,
+            );
+            if is_further && bytes / BYTES_PER_TOKEN > room {
+                break;
             } else if size > View::MAX_READ_BYTES || bytes + size > MAX_BYTES && !files.is_empty() {
                 unread.push(file.path.clone());
-            } else {
+            } else if files.iter().all(|other| other.path != file.path) {
                 bytes += size;
                 files.push(file);
             }
@@ -198,14 +190,14 @@ impl WorkingSet {
                     .ok()?,
             })
         };
-        files.into_par_iter().with_max_len(1).filter_map(read).collect()
+        (files.into_par_iter().with_max_len(1).filter_map(read).collect(), unread)
     }
 
     /// The tokens to keep for the notice: for the names in it, a twentieth of the room.
     fn notice_reserve(&self, wanted: &[Wanted<'_>], room: u64) -> u64 {
         let paths: Vec<_> = wanted.iter().rev().map(|one| one.file.path.clone()).collect();
-        let [bare, full] = [0, MAX_NAMED]
-            .map(|named| cost(&delivery::notice(MAX_FILES, MAX_FILES, &paths, named)));
+        let [bare, full] =
+            [0, MAX_NAMED].map(|named| cost(&delivery::notice(999, 999, &paths, named)));
         full.min(bare + NAMES_TOKENS.max(room / 20))
     }
 
@@ -214,12 +206,34 @@ impl WorkingSet {
         notice.with_data(data)
     }
 
-    fn warning(&self, missed: &[String]) -> String {
-        format!(
-            "Highly relevant files did not fit the context budget of {} tokens: {}. The model can read them in parts; to show more, raise --context-tokens.",
-            self.budget,
-            (self.conceal)(&missed[..missed.len().min(MAX_NAMED)].join(", "))
-        )
+    /// Names the best file unless it is whole, and other highly relevant ones that are left out or
+    /// could never fit.
+    fn warning(&self, wanted: &[Wanted<'_>], best: f32, delivery: &Delivery) -> Option<String> {
+        let missed = |Wanted { file, source }: &Wanted<'_>| {
+            let fate = match delivery.pieces.iter().find(|piece| piece.path == file.path) {
+                Some(piece) if piece.form == Form::Whole => return None,
+                Some(piece) if file.score == best || piece.whole_tokens > self.capacity() => {
+                    format!("as {}", piece.form)
+                }
+                None if delivery.left_out.contains(&file.path) => "left out".to_owned(),
+                _ => return None,
+            };
+            Some(format!("{} ({} tokens, {fate})", file.path, self.corrected(source.whole.tokens)))
+        };
+        let high = wanted.iter().filter(|one| one.file.score >= HIGHLY_RELEVANT * best);
+        let missed: Vec<_> = high.filter_map(missed).take(MAX_NAMED).collect();
+        (!missed.is_empty()).then(|| {
+            format!(
+                "Highly relevant files did not fit the context budget of {} tokens: {}. The model can \
+                 read them in parts; to show more, raise --context-tokens.",
+                self.budget,
+                (self.conceal)(&missed.join(", "))
+            )
+        })
+    }
+
+    fn corrected(&self, estimate: u64) -> u64 {
+        (estimate as f64 * self.factor).ceil() as u64
     }
 
     /// Brings in one file whole. One that can never fit comes as its outline, or as its first lines,
@@ -228,9 +242,7 @@ impl WorkingSet {
         let (source, mut delivery) =
             (Source::read(&self.view, path, &*self.conceal, self.capacity())?, Delivery::default());
         self.deliveries += 1;
-        if self.has_whole(&source.whole) {
-            self.admit(&source.whole, 1.0, &mut delivery.evicted);
-            delivery.known.push(path.clone());
+        if self.renew(&source.whole, 1.0, &mut delivery) {
             return Ok(delivery);
         }
         let piece = if source.whole.tokens <= self.capacity() {
@@ -238,29 +250,56 @@ impl WorkingSet {
         } else {
             let notice = Observation::new(format!(
                 "At {} tokens the file can never fit the context budget of {}. Page it with file_read and its offset and limit, or call context_request with a query.",
-                source.whole.tokens, self.budget
+                self.corrected(source.whole.tokens),
+                self.budget
             ));
             let limit = self.half().saturating_sub(cost(&notice));
             delivery.notice = Some(notice);
             source.outline(limit).or_else(|| source.start(limit))
         };
-        match piece.filter(|piece| self.admit(piece, 1.0, &mut delivery.evicted)) {
-            Some(piece) => delivery.pieces.push(piece),
-            None => delivery.left_out.push(path.clone()),
-        }
+        self.deliver(path, piece, 1.0, &mut delivery);
         Ok(delivery)
     }
 
-    fn has_whole(&self, whole: &Piece) -> bool {
-        self.held.iter().any(|held| {
-            held.path == whole.path && held.form == Form::Whole && held.digest == whole.digest
-        })
+    /// Adds a file to `delivery`: as its piece, as known, or as left out.
+    fn deliver(
+        &mut self,
+        path: &RelPath,
+        piece: Option<Piece>,
+        relevance: f32,
+        delivery: &mut Delivery,
+    ) {
+        match piece {
+            Some(piece) if self.renew(&piece, relevance, delivery) => {}
+            Some(piece) if self.admit(&piece, relevance, &mut delivery.evicted) => {
+                delivery.pieces.push(piece)
+            }
+            _ => delivery.left_out.push(path.clone()),
+        }
     }
 
-    /// Takes a piece in, in place of any of the same file, if enough can be evicted: first the less
-    /// relevant files and then those as relevant, each oldest first.
+    /// Says whether this very piece is held already. It then counts as having come with `delivery`.
+    fn renew(&mut self, piece: &Piece, relevance: f32, delivery: &mut Delivery) -> bool {
+        let is_same = |held: &&mut Held| {
+            held.path == piece.path && held.form == piece.form && held.shown == shown(piece)
+        };
+        let Some(held) =
+            self.held.iter_mut().find(is_same).filter(|held| held.digest == piece.digest)
+        else {
+            return false;
+        };
+        (held.relevance, held.delivery) = (held.relevance.max(relevance), self.deliveries);
+        delivery.known.push(piece.path.clone());
+        true
+    }
+
+    /// Takes a piece in, if enough can be evicted: first the less relevant files and then those as
+    /// relevant, each oldest first. It replaces what it outdates, but not other parts of its file.
     fn admit(&mut self, piece: &Piece, relevance: f32, evicted: &mut Vec<RelPath>) -> bool {
-        let others = || self.held.iter().filter(|held| held.path != piece.path);
+        let is_outdated = |held: &Held| {
+            held.path == piece.path && (held.digest != piece.digest || piece.form == Form::Whole)
+        };
+        let others = || self.held.iter().filter(|held| !is_outdated(held));
         let mut used = others().map(|held| held.tokens).sum::<u64>() + piece.tokens;
         let mut yielding: Vec<_> = others()
             .filter(|held| held.relevance <= relevance && held.delivery < self.deliveries)
@@ -271,19 +310,32 @@ impl WorkingSet {
         for held in yielding {
             if used > self.capacity() {
                 used -= held.tokens;
-                leaving.push(held.path.clone());
+                leaving.push((held.path.clone(), held.delivery));
             }
         }
         if used > self.capacity() {
             return false;
         }
-        self.held.retain(|held| held.path != piece.path && !leaving.contains(&held.path));
-        evicted.retain(|path| *path != piece.path);
-        evicted.extend(leaving);
+        self.held.retain(|held| {
+            !is_outdated(held) && !leaving.contains(&(held.path.clone(), held.delivery))
+        });
+        evicted.extend(leaving.into_iter().map(|(path, _)| path));
         let Piece { path, form, digest, tokens, .. } = piece.clone();
-        self.held.push(Held { path, form, digest, tokens, relevance, delivery: self.deliveries });
+        self.held.push(Held {
+            path,
+            form,
+            digest,
+            shown: shown(piece),
+            tokens,
+            relevance,
+            delivery: self.deliveries,
+        });
         true
     }
+}
+
+fn shown(piece: &Piece) -> Digest {
+    Digest::of(piece.observation.data.as_bytes())
 }
 
 impl fmt::Debug for WorkingSet {

@@ -11,7 +11,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use toprope_sandbox::{Proposal, View, Workspace};
-use toprope_tools::{Admitted, CancellationToken, Context, Ending, Intent, Output, Registry, Seen};
+use toprope_tools::{
+    Admitted, CancellationToken, Context, Ending, Intent, Output, Piece, Registry, Seen,
+};
 use toprope_types::{
     Base, Capability, ChangeSet, Digest, Event, Events, Finding, Observation, PathClass, Pending,
     RelPath, ToolCall, ToolSpec,
@@ -114,6 +116,11 @@ impl Gate {
     /// Counts a file that was shown to the model in another way as read.
     pub fn mark_read(&mut self, path: RelPath, digest: Digest) {
         self.seen.record(path, digest);
+    }
+
+    /// The same for a piece of one.
+    pub fn mark_shown(&mut self, piece: &Piece) {
+        self.seen.record_piece(piece);
     }
 
     /// Takes one call through the five steps.

@@ -112,6 +112,8 @@ fn mask_whole_keys(text: &str) -> Cow<'_, str> {
     let (mut masked, mut done) = (String::new(), 0);
     for Key { range, .. } in find_keys(text) {
         masked.extend([&text[done..range.start], Secrets::MARK]);
+        // The lines below keep their numbers.
+        masked.extend(text[range.clone()].matches('\n'));
         done = range.end;
     }
     if done == 0 { text.into() } else { (masked + &text[done..]).into() }

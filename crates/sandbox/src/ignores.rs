@@ -1,5 +1,6 @@
 //! What git's ignore files say about a path.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use cap_std::fs::Dir;
@@ -12,6 +13,8 @@ use crate::view::MAX_IGNORE_BYTES;
 
 pub(crate) const FILE: &str = ".gitignore";
 
+const EXCLUDE: &str = ".git/info/exclude";
+
 /// Patterns that name everything in a folder.
 const CATCH_ALL: [&str; 2] = ["*", "/*"];
 
@@ -22,18 +25,20 @@ pub(crate) struct Ignores(Option<Arc<Layer>>);
 struct Layer {
     above: Ignores,
     folder: RelPath,
+    /// For a file above the root, the way from its folder down to `folder`.
+    way_down: PathBuf,
     text: String,
     fingerprint: u64,
     patterns: OnceLock<Gitignore>,
 }
 
 impl Ignores {
-    /// Those that hold in the top folder of a base.
+    /// Those that hold in the top folder of a base, whose absolute path is `place`.
     ///
     /// Some source archives come with a `.gitignore` that names all of them. Where there is no
     /// repository and no file would be left, its catch-all pattern is passed over.
-    pub(crate) fn of_top(top: &RelPath, dir: &Dir) -> Self {
-        let excluded = Self::default().with(top, read(dir, ".git/info/exclude"));
+    pub(crate) fn of_top(top: &RelPath, place: &Path, dir: &Dir) -> Self {
+        let excluded = Self::above(top, place).with(top, read(dir, EXCLUDE));
         let text = read(dir, FILE);
         let all = excluded.with(top, text.clone());
         let is_catch_all = |line: &str| CATCH_ALL.contains(&line.trim_end());
@@ -49,20 +54,47 @@ impl Ignores {
         excluded.with(top, rest.join("\n"))
     }
 
+    /// Those of a repository that `place` lies in, unless they ignore `place` itself.
+    #[expect(clippy::disallowed_methods, reason = "files: the repository may lie above the root")]
+    fn above(top: &RelPath, place: &Path) -> Self {
+        let depth = place.ancestors().position(|folder| folder.join(".git").exists());
+        let folders: Vec<_> = place.ancestors().skip(1).take(depth.unwrap_or(0)).collect();
+        let mut all = Self::default();
+        for folder in folders.into_iter().rev() {
+            let (Ok(dir), Ok(way_down)) = (
+                Dir::open_ambient_dir(folder, cap_std::ambient_authority()),
+                place.strip_prefix(folder),
+            ) else {
+                continue;
+            };
+            let text = [EXCLUDE, FILE].map(|name| read(&dir, name)).join("\n");
+            if compile(&text).matched_path_or_any_parents(way_down, true).is_ignore() {
+                return Self::default();
+            }
+            all = all.layered(top, way_down, text);
+        }
+        all
+    }
+
     /// Those that hold in `folder`, whose handle is `dir`, given that these hold in its parent.
     pub(crate) fn enter(&self, folder: &RelPath, dir: &Dir) -> Self {
         self.with(folder, read(dir, FILE))
     }
 
     fn with(&self, folder: &RelPath, text: String) -> Self {
-        if text.is_empty() {
+        self.layered(folder, Path::new(""), text)
+    }
+
+    fn layered(&self, folder: &RelPath, way_down: &Path, text: String) -> Self {
+        if text.trim().is_empty() {
             return self.clone();
         }
-        let place = folder.as_path().as_os_str().as_encoded_bytes();
-        let seed = XxHash3_64::oneshot_with_seed(self.fingerprint(), place);
+        let place = way_down.join(folder.as_path()).into_os_string().into_encoded_bytes();
+        let seed = XxHash3_64::oneshot_with_seed(self.fingerprint(), &place);
         Self(Some(Arc::new(Layer {
             above: self.clone(),
             folder: folder.clone(),
+            way_down: way_down.to_owned(),
             fingerprint: XxHash3_64::oneshot_with_seed(seed, text.as_bytes()),
             text,
             patterns: OnceLock::new(),
@@ -80,7 +112,7 @@ impl Ignores {
         let mut opinions = layers.filter_map(|layer| {
             let inside = path.as_path().strip_prefix(layer.folder.as_path()).ok()?;
             let patterns = layer.patterns.get_or_init(|| compile(&layer.text));
-            let found = patterns.matched(inside, is_folder);
+            let found = patterns.matched(layer.way_down.join(inside), is_folder);
             (!found.is_none()).then(|| found.is_ignore())
         });
         opinions.next().unwrap_or(false)

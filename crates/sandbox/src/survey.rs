@@ -153,7 +153,7 @@ impl Surveyor<'_> {
         let key = stamp ^ self.rules;
         let known = self.known.0.get(&key);
         let ignores = match known {
-            _ if folder.is_root() => Ignores::of_top(folder, &dir),
+            _ if folder.is_root() => Ignores::of_top(folder, self.view.root(), &dir),
             Some(listing) if !listing.has_ignore_file => above.clone(),
             _ => above.enter(folder, &dir),
         };

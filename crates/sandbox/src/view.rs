@@ -1,7 +1,7 @@
 //! Read access to the workspace.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -170,6 +170,13 @@ impl View {
             return Err(Error::unusable(path, problem));
         }
         self.0.tree.read(path, Self::MAX_READ_BYTES).doing("read", path)
+    }
+
+    /// At most the first `length` bytes of a regular file of any size.
+    pub fn read_start(&self, path: &RelPath, length: u64) -> Result<Vec<u8>, Error> {
+        self.size(path)?;
+        let file = self.0.tree.parent(path).and_then(|dir| disk::open_file(&dir, path.file_name()));
+        file.and_then(|file| disk::read_all(file.take(length), length)).doing("read", path)
     }
 
     pub(crate) fn metadata(&self, path: &RelPath) -> Result<Option<Metadata>, Error> {

@@ -37,7 +37,11 @@ impl View {
         let enter = |above: &Ignores, inner: &RelPath| {
             tree.folder(inner).map_or_else(|_| above.clone(), |dir| above.enter(inner, &dir))
         };
-        let top = Ignores::of_top(&root, tree.top(&root).doing("list", folder)?);
+        let top = Ignores::of_top(
+            &root,
+            &root.absolute(self.root()),
+            tree.top(&root).doing("list", folder)?,
+        );
         let own = folder.prefixes().fold(top, |above, inner| enter(&above, &inner));
         let mut entered: Vec<(RelPath, Ignores)> = Vec::new();
         _ = descend(&dir, folder, &mut |path, kind| {

@@ -76,9 +76,7 @@ impl Tool for ContextRequest {
             }
             Err(error) => return Err(Error::failed(error.to_string())),
         };
-        for piece in delivery.pieces.iter().filter(|piece| piece.counts_as_read()) {
-            context.seen.record(piece.path.clone(), piece.digest);
-        }
+        delivery.pieces.iter().for_each(|piece| context.seen.record_piece(piece));
         Ok(Output::new(observation(delivery)))
     }
 }

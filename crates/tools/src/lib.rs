@@ -86,4 +86,5 @@ pub use error::Error;
 pub use registry::{Admitted, Registry};
 pub use seen::Seen;
 pub use tool::{Context, Ending, Intent, Output, Ran, Tool};
+pub use toprope_context::Piece;
 pub use toprope_jail::{CancellationToken, Command};

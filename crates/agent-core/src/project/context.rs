@@ -78,9 +78,12 @@ impl Project {
             return Err(Stop::new(Status::Cancelled, "cancelled. What was indexed is kept."));
         }
         // A run has the project's instructions in its prompt in any case.
-        let all = ranking.files.clone();
-        ranking.files.retain(|file| file.path.as_path() != PROJECT_FILE && budget > 0);
+        let mut all = ranking.files.clone();
+        ranking.files.retain(|file| file.path.as_path() != PROJECT_FILE);
         let delivery = set.fill(&ranking);
+        let is_shown =
+            |file: &RankedFile| delivery.pieces.iter().any(|piece| piece.path == file.path);
+        all.truncate(LISTED.max(all.iter().rposition(is_shown).map_or(0, |last| last + 1)));
         let preview = |ranked: RankedFile| {
             let piece = delivery.pieces.iter().find(|piece| piece.path == ranked.path);
             let (form, tokens) = piece.map(|piece| (piece.form, piece.tokens)).unzip();

@@ -30,8 +30,8 @@ impl Run<'_> {
     fn vetted(&mut self, mut piece: Piece) -> String {
         let was_empty = piece.observation.data.is_empty();
         self.ledger.alerted(self.gate.vet(&piece.path.to_string(), &mut piece.observation));
-        if piece.counts_as_read() && piece.observation.data.is_empty() == was_empty {
-            self.gate.mark_read(piece.path, piece.digest);
+        if piece.observation.data.is_empty() == was_empty {
+            self.gate.mark_shown(&piece);
         }
         piece.observation.to_string()
     }

@@ -101,8 +101,11 @@ impl Index {
             Coverage { files: self.files.len(), complete: is_whole, ..Coverage::default() };
         let mut reported = None;
         let mut report = |index: &Self, is_last: bool| {
-            let is_due = reported.unwrap_or(started).elapsed() >= PROGRESS_EVERY;
-            if if is_last { reported.is_some() } else { is_due } {
+            let is_due = match is_last {
+                true => reported.is_some(),
+                false => reported.unwrap_or(started).elapsed() >= PROGRESS_EVERY,
+            };
+            if is_due {
                 reported = Some(Instant::now());
                 let (indexed, files) = (index.indexed() as u64, index.files.len() as u64);
                 effort.events.emit(&Event::Indexing { indexed, files, finished: is_last });

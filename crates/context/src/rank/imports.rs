@@ -20,6 +20,8 @@ const MAX_IMPORTS: usize = 200;
 /// A module whose name starts with one of these comes with its language.
 const STANDARD: &[&str] = &["java", "javax", "kotlin", "scala", "System", "std"];
 
+const MAX_CRATES: usize = 50;
+
 /// A Go package with more files is no hint at any one of them.
 const MAX_PACKAGE_FILES: usize = 12;
 
@@ -27,7 +29,7 @@ pub(super) fn of(view: &View, paths: &Paths<'_>, importer: u32, lines: &[&str]) 
     let from = paths.path(importer);
     let language = family(from);
     let go_module = (language == "go").then(|| go_module(view, from)).flatten();
-    let resolver = Resolver { paths, from, language, go_module };
+    let resolver = Resolver { view, paths, from, language, go_module };
     let files = statements(lines, resolver.language == "js")
         .take(MAX_IMPORTS)
         .flat_map(|statement| resolver.statement(&statement));
@@ -55,6 +57,7 @@ fn family(path: &RelPath) -> String {
 }
 
 struct Resolver<'a> {
+    view: &'a View,
     paths: &'a Paths<'a>,
     from: &'a RelPath,
     language: String,
@@ -163,7 +166,27 @@ impl Resolver<'_> {
             Some(self.nearest(paths::best(found, |found| found.alike)))
                 .filter(|found| !found.is_empty())
         };
-        (1..=names.len()).rev().take(3).find_map(resolve).unwrap_or_default()
+        let in_crate = || {
+            names
+                .first()
+                .filter(|_| self.language == "rs" && own == 0)
+                .and_then(|name| self.library(name))
+        };
+        (1..=names.len()).rev().take(3).find_map(resolve).or_else(in_crate).unwrap_or_default()
+    }
+
+    /// The root of the Rust library of this name.
+    fn library(&self, name: &str) -> Option<Vec<u32>> {
+        let is_it = |file: &u32| {
+            let top = self.paths.path(*file).parent().and_then(|source| source.parent());
+            let manifest = top.and_then(|top| self.view.read(&top.join("Cargo.toml").ok()?).ok());
+            let text = manifest.and_then(|bytes| document::decode(&bytes)).unwrap_or_default();
+            let named = text.lines().find_map(|line| line.strip_prefix("name")?.split('"').nth(1));
+            named.is_some_and(|named| named.replace('-', "_") == name)
+        };
+        let roots =
+            self.paths.of_path(&["src", "lib.rs"]).into_iter().filter(|found| found.alike == 2);
+        roots.map(|found| found.file).take(MAX_CRATES).find(is_it).map(|file| vec![file])
     }
 
     /// One name alone is the project's only if it lies beside the importer, above it, or where imports

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::board::Board;
+use super::board::{Board, Candidate};
 use super::imports;
 use super::reread::{self, Read};
 use crate::Signal;
@@ -87,7 +87,12 @@ pub(super) fn score(board: &mut Board<'_>, paths: &Paths<'_>, read: &[Read]) -> 
             );
         }
     }
-    score_uses(board, &leaders)
+    // A test that leads is there to point at what it calls.
+    let first = board.best(1, Candidate::score).first().map(|(file, _)| *file);
+    match tests.iter().position(|test| Some(test.read.file) == first) {
+        Some(place) => score_uses(board, &tests[place..=place], |_| true),
+        None => score_uses(board, &leaders, |word| words::parts(word).nth(1).is_some()),
+    }
 }
 
 /// The name of the module that a test of this name is for.
@@ -97,7 +102,11 @@ fn subject_of(test: &str) -> &str {
     endings.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
 }
 
-fn score_uses(board: &mut Board<'_>, leaders: &[Leader<'_>]) -> Result<(), Damage> {
+fn score_uses(
+    board: &mut Board<'_>,
+    leaders: &[Leader<'_>],
+    is_name: fn(&str) -> bool,
+) -> Result<(), Damage> {
     let of_leader = |(place, leader): (usize, &Leader<'_>)| {
         leader
             .read
@@ -119,9 +128,7 @@ fn score_uses(board: &mut Board<'_>, leaders: &[Leader<'_>]) -> Result<(), Damag
     for (place, passage) in passages.iter().take(PASSAGES) {
         let (user, mut names) = (leaders[*place].read, BTreeSet::new());
         for line in user.text.lines().take(passage.lines.end).skip(passage.lines.start) {
-            words::for_each_word(line, |word| {
-                names.extend(words::parts(word).nth(1).map(|_| word))
-            });
+            words::for_each_word(line, |word| names.extend(is_name(word).then_some(word)));
         }
         let names = Vec::from_iter(names.into_iter().take(MAX_NAMES));
         let find = |name: &&str| board.index.find(Term::of(name).within(Field::Symbol));

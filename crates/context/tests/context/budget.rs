@@ -103,7 +103,35 @@ fn a_long_file_that_is_only_imported_comes_as_an_outline() {
             .data
             .starts_with("1\timport os\n3\tclass Machine:\n4\t  def step_0(self, value):\n9\t")
     );
-    assert!(!outline.counts_as_read() && delivery.warnings.is_empty());
+    assert!(delivery.warnings.is_empty());
+}
+
+#[test]
+fn many_short_files_fill_the_budget() {
+    let repo = Repo::new(&[]);
+    (0..60).for_each(|n| repo.write(&format!("m{n}.py"), "walrus = 1"));
+    let mut set = repo.set(4000);
+    let ranking = repo.index().search("walrus", set.files_wanted(), &Default::default());
+    assert_eq!(set.fill(&ranking).pieces.len(), 60);
+    assert!(repo.set(1000).fill(&ranking).is_truncated());
+}
+
+#[test]
+fn a_long_line_is_cut_around_its_match() {
+    let repo =
+        Repo::new(&[("a.md", &format!("{0}the walrus rule {0}", "lorem ipsum ".repeat(3000)))]);
+    let data = &repo.set(500).fill(&repo.search("walrus")).pieces[0].observation.data;
+    assert!(data.starts_with("1\t[from column") && data.contains("the walrus rule"), "{data}");
+}
+
+#[test]
+fn excerpts_are_sent_once_and_each_is_charged() {
+    let repo = Repo::new(&[("a.py", &long_class(900, 5))]);
+    let (mut set, walrus) = (repo.set(5000), repo.search("walrus"));
+    let first = set.fill(&walrus).tokens();
+    assert_eq!(set.fill(&walrus).known, [path("a.py")]);
+    let second = set.fill(&repo.search("step_700")).tokens();
+    assert!(second > 0 && set.used() == first + second);
 }
 
 #[test]

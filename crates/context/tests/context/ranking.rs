@@ -197,6 +197,24 @@ fn a_matching_test_speaks_for_its_subject() {
 }
 
 #[test]
+fn a_failing_test_brings_what_it_tests() {
+    for test in ["use my_cart::Line;\nfn charged() { check(1) }", "fn charged() { total(1) }"] {
+        let repo = Repo::new(&[
+            ("Cargo.toml", "[package]\nname = \"my-cart\""),
+            ("src/lib.rs", "pub fn total() {}"),
+            ("tests/it.rs", test),
+        ]);
+        let delivery = repo
+            .set(1000)
+            .fill(&repo.search("Fix the failing test\n'charged' panicked at tests/it.rs:2:5"));
+        assert_eq!(
+            Vec::from_iter(delivery.pieces.iter().map(|piece| piece.path.to_string())),
+            ["tests/it.rs", "src/lib.rs"]
+        );
+    }
+}
+
+#[test]
 fn no_text_upsets_it() {
     const BITS: &str = "walrus|_|-|.|/|\\|..|::|:1|\n|\n|\n  |\n\t|\r| | |\"|`|(|)|{|}|<|> |;|=|#|@|é|请求|İ|\u{a0}|File \"|\
         \", line 99999999999999999999|\nimport |\nfrom .|\nuse |def |\nenum |\nvar (|typedef |pub|class |<!--|a.py|node_modules/|\u{1b}|://";

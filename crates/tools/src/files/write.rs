@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toprope_sandbox::View;
-use toprope_types::{Level, Observation};
+use toprope_types::{Level, Observation, Reason};
 
 use super::document::{Document, read_for_change};
 use crate::{Context, Error, Intent, Output, Tool};
@@ -47,6 +47,12 @@ impl Tool for FileWrite {
     async fn run(&self, args: Args, mut context: Context<'_>) -> Result<Output, Error> {
         let path = context.stage.view().resolve(&args.path)?;
         let existing = read_for_change(&mut context, &path)?;
+        if existing.is_some() && context.seen.is_partial(&path) {
+            let message = format!(
+                "You have seen only excerpts of {path}. Use file_edit, or read the file before you replace it."
+            );
+            return Err(Error::refused(Reason::Policy, "unread_file", message));
+        }
         match existing.and_then(|bytes| Document::decode(&path, &bytes)) {
             Some(document) => document.save_rewrite(&mut context, &args.content)?,
             None => context.stage.write(&path, args.content.into_bytes())?,
