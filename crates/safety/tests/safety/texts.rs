@@ -27,7 +27,8 @@ fn keys_are_known_by_their_format() {
     ] {
         let text = format!("é = \"{key}\";");
         assert_eq!(Vec::from_iter(find_keys(&text).map(|key| key.kind)), [kind], "{key}");
-        assert_eq!(mask_keys(&text), "é = \"[redacted]\";");
+        let line_ends: String = key.matches('\n').collect();
+        assert_eq!(mask_keys(&text), format!("é = \"[redacted]{line_ends}\";"));
     }
     for harmless in [
         "AKIAIOSFODNN7EXAMPLE".to_owned(),
