@@ -96,7 +96,9 @@ impl Index {
             let (mut coverage, mut repairs) = (self.refresh_for(&query, effort), 0);
             loop {
                 match rank::rank(self, &query, wanted) {
-                    Ok(ranking) => return Ranking { coverage, ..ranking },
+                    Ok(ranking) => {
+                        return Ranking { coverage, pool: Some(Arc::clone(&self.pool)), ..ranking };
+                    }
                     Err(Damage(place)) => self.discard(place),
                 }
                 // A disk that spoils whatever is written must not keep this going.

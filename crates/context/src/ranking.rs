@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use rayon::ThreadPool;
 use serde::Serialize;
 use toprope_types::{Digest, RelPath};
 
@@ -18,6 +19,8 @@ pub struct Ranking {
     /// How much of the workspace was searched.
     pub coverage: Coverage,
     pub(crate) matcher: Arc<Matcher>,
+    /// The threads of the index that made it.
+    pub(crate) pool: Option<Arc<ThreadPool>>,
 }
 
 impl Ranking {

@@ -1,35 +1,23 @@
 //! The files that the model has in view, within a budget of tokens.
 
+mod account;
+mod relevant;
+
 use std::fmt;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use toprope_sandbox::View;
-use toprope_types::{Digest, Observation, RelPath};
+use toprope_types::{Observation, RelPath};
 
+use self::account::Account;
 use crate::delivery::{self, Delivery, MAX_NAMED};
 use crate::piece::{Form, Piece, cost};
 use crate::plan::{Wanted, plan};
 use crate::source::{Conceal, Source};
-use crate::{Error, RankedFile, Ranking, Signal};
+use crate::{Error, Ranking};
 
-/// A file is relevant from this share of the best score, or of a good one if the best is higher.
-const RELEVANT: f32 = 0.15;
-const GOOD_SCORE: f32 = 0.4;
-
-/// It is highly relevant from this share of the best score.
+/// A file is highly relevant from this share of the best score.
 const HIGHLY_RELEVANT: f32 = 0.8;
-
-/// So many files are considered, and one more for each [`TOKENS_PER_FILE`] of the budget. Further ones
-/// are as long as all might fit whole.
-const FILES: u64 = 12;
-const TOKENS_PER_FILE: u64 = 2000;
-const SHORT_FILE_TOKENS: u64 = 50;
-const MAX_FILES: u64 = 200;
-const BYTES_PER_TOKEN: u64 = 4;
-
-/// The most that is read of the files for one delivery, besides the best.
-const MAX_BYTES: u64 = 16 << 20;
 
 /// Until a provider has counted, a token is taken to be this much more than its estimate.
 const MARGIN: f64 = 1.05;
@@ -53,22 +41,7 @@ pub struct WorkingSet {
     budget: u64,
     /// Real tokens for each one of the estimate.
     factor: f64,
-    held: Vec<Held>,
-    deliveries: u64,
-}
-
-#[derive(Debug)]
-struct Held {
-    path: RelPath,
-    form: Form,
-    /// The hashes of the file, and of what was shown of it.
-    digest: Digest,
-    shown: Digest,
-    tokens: u64,
-    /// From 0 to 1, for the best of a ranking and for a file that was asked for.
-    relevance: f32,
-    /// The number of the delivery that it came with.
-    delivery: u64,
+    account: Account,
 }
 
 impl WorkingSet {
@@ -79,8 +52,7 @@ impl WorkingSet {
             conceal: Arc::new(str::to_owned),
             budget,
             factor: MARGIN,
-            held: Vec::new(),
-            deliveries: 0,
+            account: Account::default(),
         }
     }
 
@@ -96,17 +68,12 @@ impl WorkingSet {
 
     /// The estimate for what it holds.
     pub fn used(&self) -> u64 {
-        self.held.iter().map(|held| held.tokens).sum()
+        self.account.used()
     }
 
     /// What it holds, the oldest first.
     pub fn files(&self) -> impl Iterator<Item = (&RelPath, Form)> {
-        self.held.iter().map(|held| (&held.path, held.form))
-    }
-
-    /// How many ranked files it can make use of, if they are short.
-    pub fn files_wanted(&self) -> usize {
-        (FILES + self.budget / SHORT_FILE_TOKENS).min(MAX_FILES) as usize
+        self.account.files()
     }
 
     /// Learns that a request which was `estimated` at so many tokens had `counted`.
@@ -129,11 +96,11 @@ impl WorkingSet {
     /// Brings in the relevant files of a ranking, in order. The first delivery may take all of the
     /// budget, and a later one half.
     pub fn fill(&mut self, ranking: &Ranking) -> Delivery {
-        let room = if self.held.is_empty() { self.capacity() } else { self.half() };
+        let room = if self.used() == 0 { self.capacity() } else { self.half() };
         let mut delivery = Delivery::default();
         delivery.warnings.extend(ranking.coverage.warning());
         delivery.is_partial = !delivery.warnings.is_empty();
-        self.deliveries += 1;
+        self.account.begin_delivery();
 
         let (mut wanted, unread) = self.read_relevant(ranking, room);
         let best = wanted.first().map_or(0.0, |one| one.file.score);
@@ -156,41 +123,8 @@ impl WorkingSet {
         delivery
     }
 
-    /// Reads the files that are worth showing in `room`, and names those that are too large to read.
-    fn read_relevant<'r>(
-        &self,
-        ranking: &'r Ranking,
-        room: u64,
-    ) -> (Vec<Wanted<'r>>, Vec<RelPath>) {
-        let least = RELEVANT * ranking.files.first().map_or(0.0, |best| best.score.min(GOOD_SCORE));
-        let is_relevant = |file: &&RankedFile| {
-            let is_linked =
-                || file.share_of(&[Signal::Import, Signal::Path, Signal::Test, Signal::Use]) > 0.0;
-            file.score > 0.0 && (file.score >= least || file.why.is_empty() || is_linked())
-        };
-        let (mut files, mut unread, mut bytes) = (Vec::<&RankedFile>::new(), Vec::new(), 0);
-        for file in ranking.files.iter().filter(is_relevant).take(self.files_wanted()) {
-            let (size, is_further) = (
-                self.view.size(&file.path).unwrap_or(0),
-                files.len() as u64 >= FILES + self.budget / TOKENS_PER_FILE,
-            );
-            if is_further && bytes / BYTES_PER_TOKEN > room {
-                break;
-            } else if size > View::MAX_READ_BYTES || bytes + size > MAX_BYTES && !files.is_empty() {
-                unread.push(file.path.clone());
-            } else if files.iter().all(|other| other.path != file.path) {
-                bytes += size;
-                files.push(file);
-            }
-        }
-        let read = |file: &'r RankedFile| {
-            Some(Wanted {
-                file,
-                source: Source::read(&self.view, &file.path, &*self.conceal, self.capacity())
-                    .ok()?,
-            })
-        };
-        (files.into_par_iter().with_max_len(1).filter_map(read).collect(), unread)
+    fn read(&self, path: &RelPath) -> Result<Source, Error> {
+        Source::read(&self.view, path, &*self.conceal, self.capacity())
     }
 
     /// The tokens to keep for the notice: for the names in it, a twentieth of the room.
@@ -239,9 +173,8 @@ impl WorkingSet {
     /// Brings in one file whole. One that can never fit comes as its outline, or as its first lines,
     /// with a notice on how to page it.
     pub fn bring(&mut self, path: &RelPath) -> Result<Delivery, Error> {
-        let (source, mut delivery) =
-            (Source::read(&self.view, path, &*self.conceal, self.capacity())?, Delivery::default());
-        self.deliveries += 1;
+        let (source, mut delivery) = (self.read(path)?, Delivery::default());
+        self.account.begin_delivery();
         if self.renew(&source.whole, 1.0, &mut delivery) {
             return Ok(delivery);
         }
@@ -249,7 +182,8 @@ impl WorkingSet {
             Some(source.whole)
         } else {
             let notice = Observation::new(format!(
-                "At {} tokens the file can never fit the context budget of {}. Page it with file_read and its offset and limit, or call context_request with a query.",
+                "At {} tokens the file can never fit the context budget of {}. Page it with \
+                 file_read and its offset and limit, or call context_request with a query.",
                 self.corrected(source.whole.tokens),
                 self.budget
             ));
@@ -269,80 +203,34 @@ impl WorkingSet {
         relevance: f32,
         delivery: &mut Delivery,
     ) {
-        match piece {
-            Some(piece) if self.renew(&piece, relevance, delivery) => {}
-            Some(piece) if self.admit(&piece, relevance, &mut delivery.evicted) => {
-                delivery.pieces.push(piece)
+        if piece.as_ref().is_some_and(|piece| self.renew(piece, relevance, delivery)) {
+            return;
+        }
+        let capacity = self.capacity();
+        match piece
+            .and_then(|piece| Some((self.account.admit(&piece, relevance, capacity)?, piece)))
+        {
+            Some((evicted, piece)) => {
+                delivery.evicted.extend(evicted);
+                delivery.pieces.push(piece);
             }
-            _ => delivery.left_out.push(path.clone()),
+            None => delivery.left_out.push(path.clone()),
         }
     }
 
-    /// Says whether this very piece is held already. It then counts as having come with `delivery`.
+    /// Adds a file to `delivery` as known, if this very piece of it is held.
     fn renew(&mut self, piece: &Piece, relevance: f32, delivery: &mut Delivery) -> bool {
-        let is_same = |held: &&mut Held| {
-            held.path == piece.path && held.form == piece.form && held.shown == shown(piece)
-        };
-        let Some(held) =
-            self.held.iter_mut().find(is_same).filter(|held| held.digest == piece.digest)
-        else {
-            return false;
-        };
-        (held.relevance, held.delivery) = (held.relevance.max(relevance), self.deliveries);
-        delivery.known.push(piece.path.clone());
-        true
+        let is_known = self.account.renew(piece, relevance);
+        delivery.known.extend(is_known.then(|| piece.path.clone()));
+        is_known
     }
-
-    /// Takes a piece in, if enough can be evicted: first the less relevant files and then those as
-    /// relevant, each oldest first. It replaces what it outdates, but not other parts of its file.
-    fn admit(&mut self, piece: &Piece, relevance: f32, evicted: &mut Vec<RelPath>) -> bool {
-        let is_outdated = |held: &Held| {
-            held.path == piece.path && (held.digest != piece.digest || piece.form == Form::Whole)
-        };
-        let others = || self.held.iter().filter(|held| !is_outdated(held));
-        let mut used = others().map(|held| held.tokens).sum::<u64>() + piece.tokens;
-        let mut yielding: Vec<_> = others()
-            .filter(|held| held.relevance <= relevance && held.delivery < self.deliveries)
-            .collect();
-        let turn = |held: &Held| (held.relevance >= relevance, held.delivery);
-        yielding.sort_by(|a, b| turn(a).cmp(&turn(b)).then(a.relevance.total_cmp(&b.relevance)));
-        let mut leaving = Vec::new();
-        for held in yielding {
-            if used > self.capacity() {
-                used -= held.tokens;
-                leaving.push((held.path.clone(), held.delivery));
-            }
-        }
-        if used > self.capacity() {
-            return false;
-        }
-        self.held.retain(|held| {
-            !is_outdated(held) && !leaving.contains(&(held.path.clone(), held.delivery))
-        });
-        evicted.extend(leaving.into_iter().map(|(path, _)| path));
-        let Piece { path, form, digest, tokens, .. } = piece.clone();
-        self.held.push(Held {
-            path,
-            form,
-            digest,
-            shown: shown(piece),
-            tokens,
-            relevance,
-            delivery: self.deliveries,
-        });
-        true
-    }
-}
-
-fn shown(piece: &Piece) -> Digest {
-    Digest::of(piece.observation.data.as_bytes())
 }
 
 impl fmt::Debug for WorkingSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("WorkingSet")
             .field("budget", &self.budget)
-            .field("held", &self.held)
+            .field("account", &self.account)
             .finish_non_exhaustive()
     }
 }
