@@ -38,7 +38,7 @@ impl Args {
             _ => Err(Error::refused(
                 Reason::InvalidArguments,
                 "schema",
-                "Give either `path` or `query`.",
+                r#"Call again with just one argument: {"query": "…"} to search, or {"path": "…"} for a file."#,
             )),
         }
     }
@@ -52,7 +52,7 @@ impl Tool for ContextRequest {
     }
 
     fn description(&self) -> &str {
-        "Show the file at path, or the code that is most relevant to query."
+        "Show the code most relevant to a query, or the file at a path. Give only one of the two."
     }
 
     fn level(&self) -> Level {
