@@ -26,9 +26,5 @@ pub(crate) fn rank(index: &Index, query: &Query, wanted: usize) -> Result<Rankin
     let read = reread::score(&mut board, &matcher, recall.unit);
     links::score(&mut board, &paths, &read)?;
     recall.complete(&mut board);
-    Ok(Ranking {
-        files: board.into_files(wanted, read),
-        matcher: matcher.into(),
-        ..Ranking::default()
-    })
+    Ok(Ranking { files: board.into_files(wanted, read), matcher, ..Ranking::default() })
 }

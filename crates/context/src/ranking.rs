@@ -18,7 +18,7 @@ pub struct Ranking {
     pub files: Vec<RankedFile>,
     /// How much of the workspace was searched.
     pub coverage: Coverage,
-    pub(crate) matcher: Arc<Matcher>,
+    pub(crate) matcher: Matcher,
     /// The threads of the index that made it.
     pub(crate) pool: Option<Arc<ThreadPool>>,
 }

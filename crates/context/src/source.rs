@@ -73,8 +73,9 @@ impl Source {
             format!("The file {path}:")
         };
         let observation = Observation::new(conceal(&note)).with_data(text);
-        let tokens =
-            rough.filter(|rough| *rough > 2 * capacity).unwrap_or_else(|| cost(&observation));
+        let tokens = rough
+            .filter(|rough| *rough > capacity.saturating_mul(2))
+            .unwrap_or_else(|| cost(&observation));
         let (path, digest) = (path.clone(), Digest::of(&bytes));
         let whole =
             Piece { path, form: Form::Whole, observation, digest, tokens, whole_tokens: tokens };

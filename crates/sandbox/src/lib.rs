@@ -62,6 +62,7 @@ pub use proposal::Proposal;
 pub use reach::Reach;
 pub use site::{Folder, Site, Staging};
 pub use stage::Stage;
+pub use state::folder_key;
 pub use survey::{Listings, Survey, SurveyedFile};
 pub use undo::Reversal;
 pub use view::View;

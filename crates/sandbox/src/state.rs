@@ -59,6 +59,11 @@ pub(crate) struct RunFolders {
     pub(crate) caches: Lease,
 }
 
+/// What stands for a folder in the names of its state and its index, given its real path.
+pub fn folder_key(folder: &Path) -> String {
+    format!("{:.16}", Digest::of(folder.as_os_str().as_encoded_bytes()))
+}
+
 pub(crate) fn new_id() -> String {
     uuid::Uuid::now_v7().to_string()
 }
@@ -75,9 +80,8 @@ pub(crate) fn real_path(path: &Path) -> io::Result<PathBuf> {
 
 impl State {
     pub(crate) fn new(state_dir: &Path, root: &Path) -> Self {
-        let key = format!("{:.16}", Digest::of(root.as_os_str().as_encoded_bytes()));
         Self {
-            path: state_dir.join("workspaces").join(key),
+            path: state_dir.join("workspaces").join(folder_key(root)),
             run: Mutex::default(),
             notices: Mutex::default(),
         }

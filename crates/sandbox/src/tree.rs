@@ -9,9 +9,10 @@ use std::sync::Arc;
 
 use cap_std::fs::{Dir, Metadata};
 use serde::{Deserialize, Serialize};
-use toprope_types::{Base, Digest, Entry, RelPath};
+use toprope_types::{Base, Entry, RelPath};
 
 use crate::disk::{self, Detail};
+use crate::folder_key;
 
 /// No path is reached through a symlink.
 #[derive(Clone, Debug, Default)]
@@ -105,10 +106,7 @@ impl Tree {
 }
 
 pub(crate) fn folder_name(base: &Base) -> String {
-    base.outside().map_or_else(
-        || "workspace".to_owned(),
-        |folder| format!("{:.16}", Digest::of(folder.as_os_str().as_bytes())),
-    )
+    base.outside().map_or_else(|| "workspace".to_owned(), folder_key)
 }
 
 /// Values by path, in a form that is quick to store and to load.

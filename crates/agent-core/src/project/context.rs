@@ -78,9 +78,13 @@ impl Project {
             return Err(Stop::new(Status::Cancelled, "cancelled. What was indexed is kept."));
         }
         // A run has the project's instructions in its prompt in any case.
-        let mut all = ranking.files.clone();
-        ranking.files.retain(|file| file.path.as_path() != PROJECT_FILE);
+        let place = ranking.files.iter().position(|file| file.path.as_path() == PROJECT_FILE);
+        let set_aside = place.map(|place| (place, ranking.files.remove(place)));
         let delivery = set.fill(&ranking);
+        let mut all = ranking.files;
+        if let Some((place, file)) = set_aside {
+            all.insert(place, file);
+        }
         let is_shown =
             |file: &RankedFile| delivery.pieces.iter().any(|piece| piece.path == file.path);
         all.truncate(LISTED.max(all.iter().rposition(is_shown).map_or(0, |last| last + 1)));

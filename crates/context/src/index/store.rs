@@ -8,8 +8,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use toprope_sandbox::Listings;
-use toprope_types::Digest;
+use toprope_sandbox::{Listings, folder_key};
 use twox_hash::XxHash3_64;
 
 use super::segment::{Bytes, Segment};
@@ -45,8 +44,7 @@ impl Drop for Turn {
 
 impl Store {
     pub(super) fn new(cache_dir: &Path, root: &Path) -> Self {
-        let key = format!("{:.16}", Digest::of(root.as_os_str().as_encoded_bytes()));
-        Self(cache_dir.join("index").join(key))
+        Self(cache_dir.join("index").join(folder_key(root)))
     }
 
     pub(super) fn exists(&self) -> bool {

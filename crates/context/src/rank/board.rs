@@ -14,7 +14,7 @@ const BRIEF: f32 = 6.0;
 
 /// What a full measure of each signal adds: in any task, and on top of that in a brief one. A long
 /// report names much that is beside the point, and a brief order little.
-pub(super) fn weights(signal: Signal) -> (f32, f32) {
+fn weights(signal: Signal) -> (f32, f32) {
     match signal {
         Signal::Path => (0.42, 0.8),
         Signal::Frame => (0.24, 0.5),

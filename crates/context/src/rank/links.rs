@@ -107,21 +107,11 @@ fn score_uses(
     leaders: &[Leader<'_>],
     is_name: fn(&str) -> bool,
 ) -> Result<(), Damage> {
-    let of_leader = |(place, leader): (usize, &Leader<'_>)| {
-        leader
-            .read
-            .passages
-            .iter()
-            .take(PASSAGES)
-            .map(|passage| (place, passage.clone()))
-            .collect::<Vec<_>>()
-    };
-    let mut passages: Vec<_> = leaders
-        .iter()
-        .enumerate()
-        .flat_map(of_leader)
-        .filter(|(_, passage)| passage.score > 0.0)
-        .collect();
+    let mut passages = Vec::new();
+    for (place, leader) in leaders.iter().enumerate() {
+        let best = leader.read.passages.iter().take(PASSAGES);
+        passages.extend(best.filter(|passage| passage.score > 0.0).map(|passage| (place, passage)));
+    }
     passages.sort_by(|a, b| b.1.score.total_cmp(&a.1.score));
     // For each file how much it is used, and the leader that uses it first.
     let mut uses = BTreeMap::<u32, (f32, usize)>::new();
