@@ -34,9 +34,9 @@ pub use load::Config;
 pub use policy_test::{Action, PolicyTest};
 pub use schema::schema;
 pub use settings::{
-    ApprovalSettings, CommandLimitSettings, CommandSettings, Format, ModelSettings, OnIncident,
-    OutputSettings, ReachSettings, ResultSettings, RunLimitSettings, SandboxSettings, Settings,
-    UndoSettings,
+    AlertSettings, ApprovalSettings, CommandLimitSettings, CommandSettings, Format, ModelSettings,
+    OnIncident, OutputSettings, ReachSettings, ResultSettings, RunLimitSettings, SandboxSettings,
+    Settings, StoreSettings, UndoSettings,
 };
 use toprope_types::Environment;
 pub use trust::record::{Standing, Trust, TrustedHook};

@@ -149,10 +149,9 @@ fn distrust(standing: &Standing, keys: &[String], hooks: &Hooks) -> Option<Strin
 #[expect(clippy::disallowed_methods, reason = "environment: the root may be relative")]
 fn with_whole_paths(mut layer: Layer, root: &Path, environment: &Environment) -> Layer {
     let root = std::path::absolute(root).unwrap_or_else(|_| root.to_owned());
-    let paths = layer
-        .keys
-        .iter_mut()
-        .filter(|(key, _)| ["add_dir", "expose", "output_schema"].contains(&key.as_str()));
+    let paths = layer.keys.iter_mut().filter(|(key, _)| {
+        ["add_dir", "expose", "output_schema", "state_db"].contains(&key.as_str())
+    });
     for value in paths.flat_map(|(_, value)| {
         if let Value::Array(all) = value { &mut all[..] } else { std::slice::from_mut(value) }
     }) {

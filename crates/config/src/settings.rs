@@ -1,6 +1,7 @@
 //! Every setting. A field is a flag, its doc comment is the flag's help, and its name is the key.
 
 use std::fmt::Display;
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -62,6 +63,34 @@ groups! {
         #[command(flatten, next_help_heading = "Undo records")]
         #[serde(flatten)]
         pub undo: UndoSettings,
+        /// When an alert is raised, and who hears of it.
+        #[command(flatten, next_help_heading = "Alerts")]
+        #[serde(flatten)]
+        pub alerts: AlertSettings,
+        /// Where runs are stored. Its flag belongs to every command.
+        #[arg(skip)]
+        #[serde(flatten)]
+        pub store: StoreSettings,
+    }
+
+    /// When an alert is raised, and who hears of it.
+    pub struct AlertSettings {
+        /// So many violations, or timeouts, in one run raise an alert.
+        #[arg(
+            long, value_name = "N",
+            help = help("So many violations, or timeouts, in one run raise one", Limits::default().alert_after),
+        )]
+        pub alert_after: Option<NonZeroU64>,
+        /// A command that runs on the host and gets each alert as JSON on stdin
+        #[arg(long, value_name = "CMD")]
+        pub alert_command: Option<String>,
+    }
+
+    /// Where runs are stored.
+    pub struct StoreSettings {
+        /// The database of runs [default: $XDG_STATE_HOME/toprope/state.db]
+        #[arg(long, global = true, value_name = "FILE", help_heading = "Options")]
+        pub state_db: Option<PathBuf>,
     }
 
     /// Which model, and how it is asked.
@@ -353,6 +382,7 @@ impl Settings {
         limits.time = run.timeout.map_or(limits.time, |time| time.0);
         limits.context_tokens = self.model.context_tokens;
         limits.command = self.command_limits.over(limits.command);
+        limits.alert_after = self.alerts.alert_after.map_or(limits.alert_after, Into::into);
         limits.undo_age = self.undo.undo_max_age.map_or(limits.undo_age, |time| time.0);
         limits.undo_bytes = self.undo.undo_max_size.map_or(limits.undo_bytes, |size| size.0);
         limits

@@ -25,6 +25,8 @@ pub struct Limits {
     pub command: CommandLimits,
     /// Those that hold instead for a command that starts one of these programs.
     pub by_program: BTreeMap<String, CommandLimits>,
+    /// So many violations, or timeouts, raise an alert.
+    pub alert_after: u64,
     /// How long undo records are kept.
     pub undo_age: Duration,
     /// How many bytes of undo records a workspace keeps. Its last run is kept whatever its size.
@@ -78,6 +80,7 @@ impl Default for Limits {
             context_tokens: None,
             command: CommandLimits::default(),
             by_program: BTreeMap::new(),
+            alert_after: 2,
             undo_age: Duration::from_hours(30 * 24),
             undo_bytes: 2 << 30,
         }
