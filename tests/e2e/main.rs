@@ -4,6 +4,7 @@
 #[macro_use]
 mod support;
 
+mod alert_command;
 mod allowlist;
 mod approvals;
 mod backends;

@@ -8,7 +8,9 @@ use std::path::{Component, Path, PathBuf};
 use toprope_hooks::{Dialect, Hook, OnDisk, Scripts, Settings};
 use toprope_types::{Environment, excerpt};
 
-use crate::{Error, file, own_folder};
+use crate::layer::{Layer, typed};
+use crate::load::WORKSPACE_FILE;
+use crate::{AlertSettings, Error, file, own_folder};
 
 const IN_WORKSPACE: &[(&str, Dialect)] = &[
     (".toprope/settings.json", Dialect::Own),
@@ -38,17 +40,19 @@ pub struct Hooks {
     pub shadows: BTreeSet<PathBuf>,
 }
 
-/// What the user's files, or the workspace's, hold.
+/// What the user's files, the workspace's or the flags hold.
 #[derive(Default)]
 pub(crate) struct Found {
     pub(crate) hooks: Vec<Hook>,
+    /// `alert_command`. Hooks add up, but this replaces that of a lower source.
+    pub(crate) alert: Option<Hook>,
     pub(crate) left_out: Vec<String>,
     pub(crate) broken: Vec<Error>,
     /// By a settings file's name, the hash of what it says about hooks.
     pub(crate) digests: BTreeMap<String, String>,
     /// The ways to their scripts.
     pub(crate) scripts: BTreeSet<PathBuf>,
-    /// The same, and the ways to the settings files.
+    /// The ways to the settings files.
     files: BTreeSet<PathBuf>,
     shadows: BTreeSet<PathBuf>,
 }
@@ -67,15 +71,40 @@ fn users_files(environment: &Environment) -> Vec<(PathBuf, Dialect)> {
 }
 
 impl Found {
-    pub(crate) fn of_user(environment: &Environment, root: &Path) -> Self {
-        Self::read(users_files(environment), environment, root)
+    pub(crate) fn of_flags(environment: &Environment, root: &Path, flags: &AlertSettings) -> Self {
+        Self::default().with_alert(flags, "--alert-command", environment, root)
+    }
+
+    pub(crate) fn of_user(environment: &Environment, root: &Path, config: &Layer) -> Self {
+        let found = Self::read(users_files(environment), environment, root);
+        found.with_alert(&typed(&config.keys), "config.toml", environment, root)
     }
 
     /// In the home folder, the user's own files stay the user's.
-    pub(crate) fn of_workspace(environment: &Environment, root: &Path) -> Self {
+    pub(crate) fn of_workspace(environment: &Environment, root: &Path, config: &Layer) -> Self {
         let users = users_files(environment);
         let files = IN_WORKSPACE.iter().map(|(name, dialect)| (root.join(name), *dialect));
-        Self::read(files.filter(|file| !users.contains(file)).collect(), environment, root)
+        let files = files.filter(|file| !users.contains(file)).collect();
+        let found = Self::read(files, environment, root);
+        found.with_alert(&typed(&config.keys), WORKSPACE_FILE, environment, root)
+    }
+
+    fn with_alert(
+        mut self,
+        settings: &AlertSettings,
+        source: &str,
+        environment: &Environment,
+        root: &Path,
+    ) -> Self {
+        let alert = settings.alert_command.as_ref().map(|command| Hook::alert(command, source));
+        self.add_scripts(alert.as_slice(), environment, root);
+        Self { alert, ..self }
+    }
+
+    fn add_scripts(&mut self, hooks: &[Hook], environment: &Environment, root: &Path) {
+        let scripts = Scripts::of(hooks, root, environment, &look);
+        self.scripts.extend(scripts.files.iter().flat_map(|path| way_to(path)));
+        self.shadows.extend(scripts.shadows.iter().filter_map(|path| way_to(path).pop()));
     }
 
     fn read(files: Vec<(PathBuf, Dialect)>, environment: &Environment, root: &Path) -> Self {
@@ -91,9 +120,7 @@ impl Found {
             }
         }
         for (name, dialect, settings) in &parsed {
-            let scripts = Scripts::of(&settings.hooks, root, environment, &look);
-            found.scripts.extend(scripts.files.iter().flat_map(|path| way_to(path)));
-            found.shadows.extend(scripts.shadows.iter().filter_map(|path| way_to(path).pop()));
+            found.add_scripts(&settings.hooks, environment, root);
             found
                 .digests
                 .extend(settings.digest().map(|digest| (name.clone(), digest.to_string())));
@@ -112,7 +139,6 @@ impl Found {
             }
         }
         found.files = files.iter().flat_map(|(path, _)| way_to(path)).collect();
-        found.files.extend(found.scripts.iter().cloned());
         found
     }
 }
@@ -169,25 +195,29 @@ pub(crate) fn way_to(path: &Path) -> Vec<PathBuf> {
 }
 
 impl Hooks {
-    /// A file whose hooks would run, and cannot be told, is an error. Otherwise it is a warning.
-    pub(crate) fn new(mut user: Found, workspace: Found, is_trusted: bool) -> Result<Self, Error> {
-        let mut untrusted = Vec::new();
-        if is_trusted {
-            user.broken.extend(workspace.broken);
-            user.hooks.extend(workspace.hooks);
-            user.left_out.extend(workspace.left_out);
-        } else {
-            user.left_out.extend(workspace.broken.iter().map(ToString::to_string));
-            untrusted = workspace.hooks;
+    /// The `sources` are the user, the workspace and the flags. A file whose hooks would run, and
+    /// cannot be told, is an error. Otherwise it is a warning.
+    pub(crate) fn new(sources: [Found; 3], is_trusted: bool) -> Result<Self, Error> {
+        let (mut all, mut alert, mut settings) = (Self::default(), None, BTreeSet::new());
+        for (found, holds) in sources.into_iter().zip([true, is_trusted, true]) {
+            if !holds {
+                all.left_out.extend(found.broken.iter().map(ToString::to_string));
+                all.untrusted.extend(found.hooks);
+            } else if let Some(error) = found.broken.into_iter().next() {
+                return Err(error);
+            } else {
+                all.active.extend(found.hooks);
+                all.left_out.extend(found.left_out);
+                alert = found.alert.or(alert);
+            }
+            settings.extend(found.files);
+            all.files.extend(found.scripts);
+            all.shadows.extend(found.shadows);
         }
-        if let Some(error) = user.broken.into_iter().next() {
-            return Err(error);
+        if !(all.active.is_empty() && all.untrusted.is_empty() && all.left_out.is_empty()) {
+            all.files.append(&mut settings);
         }
-        let has_hooks =
-            !user.hooks.is_empty() || !untrusted.is_empty() || !user.left_out.is_empty();
-        let files = user.files.into_iter().chain(workspace.files).filter(|_| has_hooks).collect();
-        let shadows =
-            user.shadows.into_iter().chain(workspace.shadows).filter(|_| has_hooks).collect();
-        Ok(Self { active: user.hooks, untrusted, left_out: user.left_out, files, shadows })
+        all.active.extend(alert.filter(|hook| !hook.command().trim().is_empty()));
+        Ok(all)
     }
 }

@@ -67,13 +67,15 @@ impl Config {
             (user.transpose()?.unwrap_or_default(), read(root.join(WORKSPACE_FILE))?);
 
         let real = real_root(root);
-        let found = Found::of_workspace(environment, &real);
+        let found = Found::of_workspace(environment, &real, &workspace);
         let standing = match flags.reach.trust || typed::<Settings>(&all.keys).reach.trust {
             true => Standing::Trusted,
             false => trust::record::standing(environment, &real, &found),
         };
         let is_trusted = standing == Standing::Trusted;
-        let hooks = Hooks::new(Found::of_user(environment, &real), found, is_trusted)?;
+        let typed_in = Found::of_flags(environment, &real, &flags.alerts);
+        let hooks =
+            Hooks::new([Found::of_user(environment, &real, &all), found, typed_in], is_trusted)?;
 
         let (mut skipped, mut narrow_write, mut narrowing) =
             (Vec::new(), Vec::new(), BTreeMap::new());

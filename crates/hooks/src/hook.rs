@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde::Serialize;
 use toprope_types::quote;
 
-use crate::Dialect;
 use crate::matcher::{Condition, Matcher};
 use crate::names::Family;
+use crate::{Dialect, scripts};
 
 /// When a hook runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -24,15 +24,18 @@ pub enum HookEvent {
     SessionStart,
     /// When the model says that it is done.
     Stop,
+    /// When a run raises an alert. Its hooks only listen.
+    Alert,
 }
 
 impl HookEvent {
-    pub(crate) const ALL: [Self; 5] = [
+    pub(crate) const ALL: [Self; 6] = [
         Self::PreToolUse,
         Self::PostToolUse,
         Self::UserPromptSubmit,
         Self::SessionStart,
         Self::Stop,
+        Self::Alert,
     ];
 
     /// Whether its hooks stand in front of something, which they can keep from happening.
@@ -42,6 +45,16 @@ impl HookEvent {
 
     pub(crate) fn is_about_tools(self) -> bool {
         matches!(self, Self::PreToolUse | Self::PostToolUse)
+    }
+
+    /// For a hook that names none.
+    pub(crate) fn timeout(self, dialect: Dialect) -> Duration {
+        Duration::from_secs(match (dialect, self) {
+            (Dialect::Bob, _) => 10,
+            (_, Self::UserPromptSubmit | Self::Alert) => 30,
+            (Dialect::Claude, _) => 600,
+            (Dialect::Own, _) => 60,
+        })
     }
 }
 
@@ -74,6 +87,23 @@ pub struct Hook {
 }
 
 impl Hook {
+    /// A shell command that hears of every alert. `source` says where it was set.
+    pub fn alert(command: &str, source: &str) -> Self {
+        let hook = Self {
+            event: HookEvent::Alert,
+            name: "alert_command".to_owned(),
+            source: source.to_owned(),
+            timeout: HookEvent::Alert.timeout(Dialect::Own),
+            fails_open: false,
+            command: command.to_owned(),
+            args: None,
+            matcher: Matcher::default(),
+            condition: None,
+            dialect: Dialect::Own,
+        };
+        Self { name: scripts::name(&hook).unwrap_or_else(|| hook.name.clone()), ..hook }
+    }
+
     /// The shell command that it runs.
     pub fn command(&self) -> String {
         match &self.args {

@@ -1,7 +1,7 @@
 //! Users' hook commands, in the format that other coding agents read.
 //!
 //! - [`Settings`] turns a settings file into [`Hook`]s, and [`Scripts`] finds the files that they run.
-//! - A [`Subject`] is one thing to tell them of: a call, a changed file, a prompt.
+//! - A [`Subject`] is one thing to tell them of: a call, a changed file, a prompt, an alert.
 //! - A [`Runner`] runs those that match, and gathers their [`Answer`].
 //!
 //! ```

@@ -8,14 +8,16 @@ use toprope_types::{Globs, RelPath};
 
 use crate::{Dialect, names};
 
-#[derive(Clone, Debug)]
+/// The default matches everything.
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Matcher {
     pub(crate) text: String,
     pattern: Pattern,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 enum Pattern {
+    #[default]
     All,
     Names(Vec<String>),
     Regex(Regex),

@@ -51,7 +51,9 @@ impl Reply {
             }
         };
         let mut reply = Self { stderr: err.trim().to_owned(), ..Self::default() };
-        let (objects, rest) = objects(&out);
+        // What a listener prints, such as a webhook's answer, decides nothing.
+        let has_a_say = hook.event != HookEvent::Alert;
+        let (objects, rest) = objects(if has_a_say { &out } else { "" });
         objects.iter().for_each(|object| reply.read(object));
         let takes_text =
             matches!(hook.event, HookEvent::UserPromptSubmit | HookEvent::SessionStart);
@@ -65,14 +67,14 @@ impl Reply {
             End::Exited(2) if is_unusable(hook, &reply.stderr) => {
                 Some("is missing or does not parse (exit code 2)".to_owned())
             }
-            End::Exited(2) => {
+            End::Exited(2) if has_a_say => {
                 let said = reply.objection.take().map(|(_, reason)| reason);
                 let reason = [Some(reply.stderr.clone()), said, Some(rest.trim().to_owned())];
                 let reason = reason.into_iter().flatten().find(|reason| !reason.is_empty());
                 reply.objection = Some((Verdict::Block, reason.unwrap_or_default()));
                 None
             }
-            End::Exited(0) if is_cut => Some("printed more than 1 MiB".to_owned()),
+            End::Exited(0) if is_cut && has_a_say => Some("printed more than 1 MiB".to_owned()),
             End::Exited(0) if is_garbled => Some("printed a decision that is not JSON".to_owned()),
             End::Exited(0) => None,
             End::Exited(126) => Some("is not executable (exit code 126)".to_owned()),

@@ -187,6 +187,7 @@ impl Runner {
         let (event, root) = (event.to_string(), self.root.to_string_lossy());
         let common = [
             ("session_id", &*self.run_id),
+            ("run_id", &self.run_id),
             ("transcript_path", "/dev/null"),
             ("cwd", &root),
             ("permission_mode", "default"),

@@ -69,8 +69,11 @@ impl Settings {
     }
 }
 
-fn event_named(name: &str) -> Option<HookEvent> {
-    HookEvent::ALL.into_iter().find(|event| event.to_string().eq_ignore_ascii_case(name.trim()))
+/// In another agent's file, `Alert` would mean something else.
+fn event_named(name: &str, dialect: Dialect) -> Option<HookEvent> {
+    let is_known = |event: &HookEvent| *event != HookEvent::Alert || dialect == Dialect::Own;
+    let mut known = HookEvent::ALL.into_iter().filter(is_known);
+    known.find(|event| event.to_string().eq_ignore_ascii_case(name.trim()))
 }
 
 /// The last value of `key`, unless that is null.
@@ -127,7 +130,7 @@ impl Reader<'_> {
         self.settings.disables = self.flag(top, "disableAllHooks")?;
         for property in &top.properties {
             let key = property.name.as_str();
-            if event_named(key).is_some() {
+            if event_named(key, self.dialect).is_some() {
                 return Err(self.invalid(property, format!("`{key}` belongs inside `hooks`.")));
             } else if !key.trim().eq_ignore_ascii_case("hooks") {
                 continue;
@@ -135,7 +138,7 @@ impl Reader<'_> {
             for events in list(&property.value) {
                 for event in &self.object(events, r#"{"PreToolUse": […]}"#)?.properties {
                     let groups = list(&event.value);
-                    match event_named(event.name.as_str()) {
+                    match event_named(event.name.as_str(), self.dialect) {
                         Some(known) => groups.iter().try_for_each(|one| self.group(known, one))?,
                         None if groups.is_empty() => {}
                         None => self.skip(event, "event", event.name.as_str()),
@@ -217,14 +220,7 @@ impl Reader<'_> {
     }
 
     fn timeout(&self, event: HookEvent, hook: &Object<'_>) -> Result<Duration, Invalid> {
-        let Some(value) = get(hook, "timeout") else {
-            return Ok(Duration::from_secs(match (self.dialect, event) {
-                (Dialect::Bob, _) => 10,
-                (_, HookEvent::UserPromptSubmit) => 30,
-                (Dialect::Claude, _) => 600,
-                (Dialect::Own, _) => 60,
-            }));
-        };
+        let Some(value) = get(hook, "timeout") else { return Ok(event.timeout(self.dialect)) };
         let written = value.as_number_lit().map(|number| number.value);
         let written = written.or_else(|| value.as_string_lit().map(|string| string.value.trim()));
         match written.and_then(|written| written.parse::<f64>().ok()) {

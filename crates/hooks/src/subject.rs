@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
-use toprope_types::{Change, ChangeKind, Entry, EntryKind, RelPath, ToolCall, quote};
+use toprope_types::{Change, ChangeKind, Entry, EntryKind, Finding, RelPath, ToolCall, quote};
 
 use crate::Hook;
 use crate::names::{self, Family};
@@ -21,6 +21,7 @@ pub struct Subject<'a> {
 #[derive(Clone, Debug)]
 enum About<'a> {
     Run { source: Option<&'a str> },
+    Alert { rule: &'a str },
     Call { call: &'a ToolCall, path: Option<&'a RelPath> },
     File { call: &'a ToolCall, change: &'a Change, is_named: bool, is_in_git: bool },
 }
@@ -61,6 +62,15 @@ impl<'a> Subject<'a> {
         Self { about: About::Run { source: None }, fields: fields(told) }
     }
 
+    /// An alert. Matchers test its rule.
+    pub fn alert(finding: &'a Finding) -> Self {
+        let Finding { rule, verdict, reason, message, .. } = finding;
+        let told = json!({
+            "type": "alert", "rule": rule, "verdict": verdict, "reason": reason, "message": message,
+        });
+        Self { about: About::Alert { rule }, fields: fields(told) }
+    }
+
     /// An admitted call. `path` is where its argument of that name leads.
     pub fn call(call: &'a ToolCall, path: Option<&'a RelPath>) -> Self {
         Self { about: About::Call { call, path }, fields: Fields::new() }
@@ -98,6 +108,7 @@ impl<'a> Subject<'a> {
     pub(crate) fn title(&self) -> Option<String> {
         match self.about {
             About::Run { .. } => None,
+            About::Alert { rule } => Some(rule.to_owned()),
             About::Call { call, path } => {
                 Some(path.map_or_else(|| call.name.clone(), |path| format!("{} {path}", call.name)))
             }
@@ -113,6 +124,7 @@ impl<'a> Subject<'a> {
             About::Run { source } => {
                 return source.is_none_or(|source| hook.matcher.matches(source)).then_some("");
             }
+            About::Alert { rule } => return hook.matcher.matches(rule).then_some(""),
             About::Call { call, path } => {
                 let family = Family::of(&call.name);
                 let is_edit = Family::EDITING.contains(&family);
@@ -152,7 +164,7 @@ impl<'a> Subject<'a> {
     /// The arguments, under our names and those of other agents.
     fn input(&self, name: &str, root: &Path) -> Fields {
         let (mut input, path) = match self.about {
-            About::Run { .. } => return Fields::new(),
+            About::Run { .. } | About::Alert { .. } => return Fields::new(),
             About::Call { call, path } => {
                 let mut input = arguments(call);
                 let alias = match acts_as(call) {

@@ -150,17 +150,18 @@ impl Trust {
     /// Looks at the folder `root`, and changes nothing.
     pub fn of(environment: &Environment, root: &Path) -> Result<Self, Error> {
         let root = real_root(root);
-        let found = Found::of_workspace(environment, &root);
+        let (mut layer, unreadable) = match Layer::of_file(&root.join(WORKSPACE_FILE)) {
+            Ok(layer) => (layer, None),
+            Err(error) => (Layer::default(), Some(error)),
+        };
+        let found = Found::of_workspace(environment, &root, &layer);
         let (standing, record) = (standing(environment, &root, &found), Record::of(&root, &found));
-        let Found { hooks, left_out: mut warnings, mut broken, .. } = found;
-        let mut layer = Layer::of_file(&root.join(WORKSPACE_FILE)).unwrap_or_else(|error| {
-            broken.push(error);
-            Layer::default()
-        });
+        let Found { hooks, alert, left_out: mut warnings, mut broken, .. } = found;
+        broken.extend(unreadable);
         let mut keys = super::keep_what_tightens(&mut layer, &Layer::default());
         keys.extend(layer.rules.keys().map(|program| format!("shell.rules.{program}")));
         warnings.extend(broken.iter().map(ToString::to_string));
-        let hooks = hooks.iter().map(|hook| TrustedHook {
+        let hooks = hooks.iter().chain(&alert).map(|hook| TrustedHook {
             event: hook.event,
             matcher: hook.matcher().to_owned(),
             command: hook.command(),
