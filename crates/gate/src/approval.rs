@@ -88,7 +88,11 @@ impl Approvals {
             None => None,
         };
         let Some(approved) = answer else { return Err(Halt::Paused(Box::new(pending))) };
-        events.emit(&Event::ApprovalDecided { approval_id: pending.approval_id, approved });
+        events.emit(&Event::ApprovalDecided(toprope_types::Decision::new(
+            pending.approval_id,
+            approved,
+            Default::default(),
+        )));
         let denied = || {
             Error::refused(
                 Reason::PermissionDenied,

@@ -23,6 +23,13 @@ pub enum Level {
     System,
 }
 
+impl Level {
+    /// This level and those that it includes, the lowest first.
+    pub fn included(self) -> Vec<Self> {
+        LEVELS.iter().map(|(_, level)| *level).filter(|level| *level <= self).collect()
+    }
+}
+
 /// A kind of effect that someone has to approve. Only [`Capability::FsRead`] goes unattended.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
@@ -44,6 +51,26 @@ pub enum Capability {
     EnvRead,
     /// Arranging work beyond the run.
     Schedule,
+}
+
+/// What a run can ask a person to grant it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Permission {
+    /// The tools of a level.
+    Level(Level),
+    /// A capability, with no further question.
+    Capability(Capability),
+}
+
+impl fmt::Display for Permission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Level(level) => write!(f, "the level {level}"),
+            Self::Capability(capability) => write!(f, "the capability {capability}"),
+        }
+    }
 }
 
 /// What isolates a command from the host.

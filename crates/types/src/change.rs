@@ -1,9 +1,9 @@
 //! Change sets: what an action really did to the workspace.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{PathClass, RelPath, Text};
 
@@ -31,6 +31,20 @@ impl Digest {
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0.to_hex())
+    }
+}
+
+impl Serialize for Digest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Digest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        blake3::Hash::from_hex(String::deserialize(deserializer)?)
+            .map(Self)
+            .map_err(de::Error::custom)
     }
 }
 
@@ -92,7 +106,7 @@ impl Entry {
 }
 
 /// How a path changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ChangeKind {
@@ -131,7 +145,8 @@ pub struct Change {
 }
 
 /// How a changed file stands with its repository.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct GitFacts {
     /// The content from before is among git's objects.
@@ -179,7 +194,7 @@ impl Change {
 }
 
 /// A changed path, as results list it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ChangedPath {
     /// The path.
@@ -278,15 +293,28 @@ impl ChangeSet {
         })
     }
 
-    /// A hash of what the set does, and of what it was based on.
+    /// A hash of what the set does besides build output, and of what that was based on. Stored
+    /// approvals are bound to it, so it stays the same in every release.
     pub fn digest(&self) -> Digest {
         let mut hasher = blake3::Hasher::new();
-        for change in &self.changes {
-            let state =
-                |entry: &Entry| format!("{:?} {:o} {:?}", entry.kind, entry.mode, entry.digest);
-            let (before, after) =
-                (change.before.as_ref().map(state), change.after.as_ref().map(state));
-            hasher.update(format!("{:?} {before:?} {after:?}\n", change.path).as_bytes());
+        let mut add = |field: &[u8]| _ = hasher.update(field).update(b"\0");
+        for change in self.changes.iter().filter(|change| !change.is_disposable()) {
+            add(change.path.absolute(Path::new("")).as_os_str().as_encoded_bytes());
+            for side in [&change.before, &change.after] {
+                match side.as_ref().map(|entry| (&entry.kind, entry.mode, entry.digest)) {
+                    None => add(b"absent"),
+                    Some((EntryKind::Folder, mode, _)) => {
+                        add(format!("folder {mode:o}").as_bytes())
+                    }
+                    Some((EntryKind::File, mode, digest)) => {
+                        let digest = digest.map(|digest| digest.to_string()).unwrap_or_default();
+                        add(format!("file {mode:o} {digest}").as_bytes());
+                    }
+                    Some((EntryKind::Symlink(target), ..)) => {
+                        add(&[b"symlink ", target.as_os_str().as_encoded_bytes()].concat());
+                    }
+                }
+            }
         }
         Digest(hasher.finalize())
     }

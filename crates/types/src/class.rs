@@ -1,9 +1,12 @@
 //! The class of a path, as far as its name tells.
 
+use serde::{Deserialize, Serialize};
+
 use crate::RelPath;
 
 /// What kind of thing a path is. The policy's rules differ by class.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum PathClass {
     /// A secret, which nothing reads or changes.

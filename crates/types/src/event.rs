@@ -1,16 +1,19 @@
-//! The one event type that feeds the terminal, `stream-json` and library callers.
+//! The one event type that feeds the terminal, `stream-json`, the store and library callers.
 
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{ChangedPath, Finding, Pending, Refusal, RelPath, ToolCall, Usage, Verdict};
+use crate::{
+    Capability, ChangedPath, Decision, Finding, Level, Pending, Permission, Person, Refusal,
+    RelPath, Status, ToolCall, Usage, Verdict,
+};
 
 /// Something that happened in a run.
 ///
 /// The fields of a variant are fixed: anything further comes as a new variant.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {
@@ -20,6 +23,32 @@ pub enum Event {
         run_id: String,
         /// The model, as `PROVIDER/NAME`.
         model: String,
+    },
+    /// A stored run went on.
+    RunResumed {
+        /// The run's id.
+        run_id: String,
+        /// The model, as `PROVIDER/NAME`; `None` for `exec`.
+        model: Option<String>,
+    },
+    /// What the run may do without asking, from here on.
+    Authorized {
+        /// Who started or resumed it.
+        #[serde(flatten)]
+        person: Person,
+        /// The level that it holds.
+        level: Level,
+        /// Whether every capability is approved.
+        auto: bool,
+        /// Whether all but reading is refused.
+        read_only: bool,
+        /// If neither, the capabilities that are approved.
+        capabilities: Vec<Capability>,
+    },
+    /// Work on a task began. Grants and denials of an earlier one are void.
+    Task {
+        /// The user's words.
+        text: String,
     },
     /// Indexing is taking long.
     Indexing {
@@ -92,16 +121,34 @@ pub enum Event {
     /// An action needs a person's decision.
     ApprovalNeeded(Pending),
     /// A person decided.
-    ApprovalDecided {
+    ApprovalDecided(Decision),
+    /// An action no longer waits, though nobody decided.
+    ApprovalClosed {
         /// The decision's id.
         approval_id: String,
-        /// Whether the action may go ahead.
-        approved: bool,
+        /// Why.
+        cause: String,
+    },
+    /// The call in the gate uses a permission that a person granted.
+    Elevated {
+        /// The id of that decision.
+        approval_id: String,
+        /// What was granted.
+        permission: Permission,
+        /// The call.
+        call: ToolCall,
     },
     /// A call was refused.
     Refused(Refusal),
     /// A call or its result looks like the work of planted instructions, or of a mix-up.
     Alert(Finding),
+    /// A change set has passed the policy and its approvals, and is about to land.
+    Landing {
+        /// The id of its undo record.
+        id: String,
+        /// The changed paths.
+        changes: Vec<ChangedPath>,
+    },
     /// A change set landed.
     Landed {
         /// The id of its undo record.
@@ -136,6 +183,15 @@ pub enum Event {
     Warning {
         /// What it is.
         message: String,
+    },
+    /// The run ended, or stopped until it is resumed.
+    RunEnded {
+        /// How.
+        status: Status,
+        /// Why.
+        reason: String,
+        /// Milliseconds since it was started or last resumed.
+        duration_ms: u64,
     },
 }
 

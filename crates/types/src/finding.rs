@@ -5,6 +5,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Level;
+
 /// Whether a call or a change is acceptable, from mildest to strictest.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -23,7 +25,7 @@ pub enum Verdict {
 }
 
 /// The kind of a refusal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Reason {
@@ -67,7 +69,7 @@ impl fmt::Display for Reason {
 }
 
 /// One rule's objection.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finding {
     /// The rule's name.
@@ -100,7 +102,7 @@ impl Finding {
 }
 
 /// A call that was refused, as results list it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Refusal {
     /// The tool that was called.
@@ -111,12 +113,19 @@ pub struct Refusal {
     pub rule: String,
     /// The cause, and what to do instead.
     pub message: String,
+    /// For [`Reason::PermissionDenied`], the level that the tool needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub level_needed: Option<Level>,
+    /// For the same, the levels that the run held.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub levels_held: Vec<Level>,
 }
 
 impl Refusal {
     /// The refusal of a call to `tool` because of `finding`.
     pub fn new(tool: &str, finding: Finding) -> Self {
         let Finding { rule, reason, message, .. } = finding;
-        Self { tool: tool.to_owned(), reason, rule, message }
+        let (level_needed, levels_held) = Default::default();
+        Self { tool: tool.to_owned(), reason, rule, message, level_needed, levels_held }
     }
 }

@@ -33,7 +33,7 @@ mod text;
 mod tokens;
 mod units;
 
-pub use access::{Backend, Capability, Level, UnknownName};
+pub use access::{Backend, Capability, Level, Permission, UnknownName};
 pub use change::{Change, ChangeKind, ChangeSet, ChangedPath, Digest, Entry, EntryKind, GitFacts};
 pub use class::PathClass;
 pub use environment::Environment;
@@ -43,7 +43,7 @@ pub use globs::{Globs, InvalidGlob};
 pub use limits::{CommandLimits, Limit, Limits};
 pub use message::{Message, Observation, Role, ToolCall, ToolSpec};
 pub use path::{Base, InvalidPath, RelPath, without_dots};
-pub use report::{Pending, Report, Status, Usage};
+pub use report::{Decision, Pending, Person, Report, Status, Usage};
 pub use rules::{OwnRule, Rules};
 pub use secrets::Secrets;
 pub use shell::{CommandRule, CommandRules, quote};

@@ -6,7 +6,7 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// The folder that a [`RelPath`] starts from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -157,6 +157,18 @@ impl fmt::Display for RelPath {
 impl Serialize for RelPath {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&self.absolute(Path::new("")).to_string_lossy())
+    }
+}
+
+/// An absolute path does not say which folder was added, so it comes back as below the added `/`.
+impl<'de> Deserialize<'de> for RelPath {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let path = PathBuf::deserialize(deserializer)?;
+        let read = match path.strip_prefix("/") {
+            Ok(below) => Self::top(Base::Added(Path::new("/").into())).join(below),
+            Err(_) => Self::new(path),
+        };
+        read.map_err(de::Error::custom)
     }
 }
 

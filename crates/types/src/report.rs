@@ -3,12 +3,12 @@
 use std::fmt;
 use std::ops::AddAssign;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{Capability, ChangedPath, Finding, Refusal, RelPath};
+use crate::{Capability, ChangedPath, Finding, Permission, Refusal, RelPath};
 
 /// How a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
@@ -41,6 +41,11 @@ impl Status {
     pub fn exit_code(self) -> u8 {
         self as u8
     }
+
+    /// Whether a run that ends like this is done with its task, and goes on only with a new one.
+    pub fn ends_the_task(self) -> bool {
+        matches!(self, Self::Ok | Self::PolicyViolation)
+    }
 }
 
 impl fmt::Display for Status {
@@ -50,7 +55,8 @@ impl fmt::Display for Status {
 }
 
 /// What a request or a run used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Usage {
     /// Requests to the model, retries included.
@@ -89,7 +95,8 @@ impl AddAssign for Usage {
 }
 
 /// An action that waits for a person's decision.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Pending {
     /// Names this decision.
@@ -106,10 +113,48 @@ pub struct Pending {
     pub diff: String,
     /// What the policy found.
     pub findings: Vec<Finding>,
+    /// What `request_permission` asks for.
+    pub permission: Option<Permission>,
+    /// The model's reason: that of its request, or else what it said with the call.
+    pub justification: String,
+    /// A hash of the change set, command or permission. The decision holds for nothing else.
+    pub digest: String,
+}
+
+/// A person's answer to a [`Pending`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Decision {
+    /// Which one it answers.
+    pub approval_id: String,
+    /// Whether the action may go ahead.
+    pub approved: bool,
+    /// Who decided.
+    #[serde(flatten)]
+    pub person: Person,
+    /// Why. The model is told that of a denial.
+    pub reason: Option<String>,
+}
+
+impl Decision {
+    /// A yes or a no, with no reason.
+    pub fn new(approval_id: impl Into<String>, approved: bool, person: Person) -> Self {
+        Self { approval_id: approval_id.into(), approved, person, reason: None }
+    }
+}
+
+/// Who starts a run or decides for it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Person {
+    /// The name that they gave.
+    pub by: String,
+    /// The system's id for the account that they used.
+    pub uid: Option<u32>,
 }
 
 /// The result of a run, whatever its outcome.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
     /// How it ended.
@@ -120,7 +165,7 @@ pub struct Report {
     pub output: String,
     /// Whether the status is [`Status::Paused`].
     pub paused: bool,
-    /// The id of a paused run.
+    /// What resumes the run, if it is stored and stopped short of its task's end.
     pub resume_id: Option<String>,
     /// The run's id; `None` if it never started.
     pub run_id: Option<String>,

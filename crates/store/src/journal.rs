@@ -1,0 +1,339 @@
+//! Adding to one run.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
+
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use toprope_types::{Event, Message, Report};
+
+use crate::chain::{self, COLUMNS, Call};
+use crate::database::Outlasts;
+use crate::error::Fault;
+use crate::metrics::{self, Context};
+use crate::owner::{self, Locks};
+use crate::{Concealer, Error, Kind, NewRun, Record, Run, Store, Timestamp, runs};
+
+/// How long an owner gets to finish dying.
+const CLAIM_WAIT: Duration = Duration::from_millis(300);
+
+/// The right to add to a run, which lasts as long as this value and its clones.
+///
+/// Once a write has failed nothing more is written, so what is stored is always a whole start of the
+/// run. [`Self::check`] says whether that has happened.
+#[derive(Clone, Debug)]
+pub struct Journal(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    store: Store,
+    number: i64,
+    run: Run,
+    concealer: Concealer,
+    cursor: Mutex<Cursor>,
+    _lock: Locks,
+}
+
+#[derive(Debug, Default)]
+struct Cursor {
+    model: Option<String>,
+    call: Call,
+    /// When the last request or call began.
+    since: Option<Instant>,
+    /// Events that go with the next write.
+    unwritten: Vec<(Event, Call, Duration)>,
+    failure: Option<Error>,
+}
+
+/// A named value that a run keeps for its resumption.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Slot {
+    /// How it was started.
+    Settings,
+    /// What its loop knows besides the conversation.
+    Progress,
+    /// How far the call in the gate has got. Saving that call's result empties it.
+    Call,
+    /// The result of its last stop.
+    Report,
+}
+
+impl Slot {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Settings => "settings",
+            Self::Progress => "progress",
+            Self::Call => "call",
+            Self::Report => "report",
+        }
+    }
+
+    fn get<T: DeserializeOwned>(
+        self,
+        connection: &Connection,
+        run: i64,
+    ) -> Result<Option<T>, Fault> {
+        let query = "SELECT body FROM slots WHERE run = ? AND name = ?";
+        let body =
+            connection.query_one(query, params![run, self.name()], |row| row.get::<_, String>(0));
+        Ok(body.optional()?.map(|body| serde_json::from_str(&body)).transpose()?)
+    }
+
+    fn set(self, connection: &Connection, run: i64, body: serde_json::Value) -> Result<(), Fault> {
+        let mut replace = connection.prepare_cached("REPLACE INTO slots VALUES (?, ?, ?)")?;
+        Ok(replace.execute(params![run, self.name(), body.to_string()]).map(drop)?)
+    }
+}
+
+impl Store {
+    /// Adds a run. All that it stores goes through `concealer`.
+    pub fn start(&self, run: &NewRun<'_>, concealer: Concealer) -> Result<Journal, Error> {
+        self.write(Outlasts::Kill, |connection| {
+            let (number, locks) =
+                (runs::insert(connection, run, &concealer)?, Locks::open(self.path())?);
+            Slot::Settings.set(connection, number, concealer.json(&run.settings)?)?;
+            let run = self.run_at(connection, number)?;
+            // Only a process that still works on a deleted database can have it.
+            locks.take(number)?;
+            Ok(Journal::new(self, number, run, concealer, locks))
+        })
+    }
+
+    /// Takes over a stored run, unless it has an owner.
+    pub fn claim(&self, id: &str, concealer: Concealer) -> Result<Journal, Error> {
+        let (number, run_id) = self.read(|connection| runs::find(connection, id, self.path()))?;
+        let deadline = Instant::now() + CLAIM_WAIT;
+        loop {
+            let claimed = self.write(Outlasts::Kill, |connection| {
+                let (run, locks) = (self.run_at(connection, number)?, Locks::open(self.path())?);
+                if !locks.take(number)? {
+                    let owner = "SELECT owner FROM runs WHERE number = ?";
+                    let owner = connection.query_one(owner, [number], |row| row.get(0))?;
+                    return Err(Error::Owned { run_id: run_id.clone(), owner }.into());
+                }
+                let update = "UPDATE runs SET owner = ? WHERE number = ?";
+                connection.execute(update, params![owner::this_process(), number])?;
+                Ok(Journal::new(self, number, run, concealer.clone(), locks))
+            });
+            match claimed {
+                Err(Error::Owned { .. }) if Instant::now() < deadline => {
+                    std::thread::sleep(Duration::from_millis(20));
+                }
+                claimed => return claimed,
+            }
+        }
+    }
+
+    /// What the run `id` has in `slot`.
+    pub fn slot<T: DeserializeOwned>(&self, id: &str, slot: Slot) -> Result<Option<T>, Error> {
+        self.read(|connection| slot.get(connection, runs::find(connection, id, self.path())?.0))
+    }
+}
+
+impl Journal {
+    fn new(store: &Store, number: i64, run: Run, concealer: Concealer, _lock: Locks) -> Self {
+        let (store, cursor) = (store.clone(), Mutex::default());
+        Self(Arc::new(Inner { store, number, run, concealer, cursor, _lock }))
+    }
+
+    /// The run as it was when it was taken.
+    pub fn run(&self) -> &Run {
+        &self.0.run
+    }
+
+    /// Whether `text` holds a secret, and so does not come back as it is.
+    pub fn alters(&self, text: &str) -> bool {
+        self.0.concealer.text(text) != text
+    }
+
+    /// Whether all that was recorded so far is saved. Ask before each effect.
+    pub fn check(&self) -> Result<(), Error> {
+        self.cursor().failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// Saves an event, unless it only shows progress.
+    ///
+    /// A call's refusal and result go with the next write, so that a crash never parts them from
+    /// the conversation that they are in.
+    pub fn record(&self, event: &Event) {
+        if matches!(event, Event::TextDelta { .. } | Event::Indexing { .. }) {
+            return;
+        }
+        self.cursor().add(event);
+        _ = match event {
+            Event::Refused(_) | Event::ToolResult { .. } => Ok(()),
+            Event::ApprovalDecided(_) | Event::Elevated { .. } | Event::Landing { .. } => {
+                self.write(Outlasts::PowerLoss, |_| Ok(()))
+            }
+            _ => self.write(Outlasts::Kill, |_| Ok(())),
+        };
+    }
+
+    /// Fills `slot`.
+    pub fn set(&self, slot: Slot, value: &impl Serialize) -> Result<(), Error> {
+        self.write(Outlasts::Kill, |connection| self.put(connection, slot, value))
+    }
+
+    /// The same, so that it outlasts a power failure: before an effect that cannot be taken back.
+    pub fn set_durably(&self, slot: Slot, value: &impl Serialize) -> Result<(), Error> {
+        self.write(Outlasts::PowerLoss, |connection| self.put(connection, slot, value))
+    }
+
+    /// What is in `slot`.
+    pub fn get<T: DeserializeOwned>(&self, slot: Slot) -> Result<Option<T>, Error> {
+        self.0.store.read(|connection| slot.get(connection, self.0.number))
+    }
+
+    /// Saves the messages of `history` that are new, and [`Slot::Progress`], as one.
+    pub fn save(&self, history: &[Message], progress: &impl Serialize) -> Result<(), Error> {
+        self.write(Outlasts::Kill, |connection| {
+            let mut count =
+                connection.prepare_cached("SELECT count(*) FROM messages WHERE run = ?")?;
+            let saved: u32 = count.query_one([self.0.number], |row| row.get(0))?;
+            let mut insert = connection.prepare_cached("INSERT INTO messages VALUES (?, ?, ?)")?;
+            for (place, message) in (0..).zip(history).skip(saved as usize) {
+                let body = self.0.concealer.json(message)?.to_string();
+                insert.execute(params![self.0.number, place, body])?;
+            }
+            self.put(connection, Slot::Progress, progress)
+        })
+    }
+
+    /// The conversation that was saved.
+    pub fn history(&self) -> Result<Vec<Message>, Error> {
+        self.0.store.read(|connection| {
+            let mut query =
+                connection.prepare("SELECT body FROM messages WHERE run = ? ORDER BY place")?;
+            let message =
+                |row: &rusqlite::Row<'_>| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?);
+            query.query_and_then([self.0.number], message)?.collect()
+        })
+    }
+
+    /// Hands each of the run's events to `reader` with its time, the oldest first. One that was
+    /// edited is an error.
+    pub fn replay(&self, mut reader: impl FnMut(&Event, SystemTime)) -> Result<(), Error> {
+        self.0.store.read(|connection| {
+            let query = format!("SELECT {COLUMNS} FROM events WHERE run_id = ? ORDER BY seq");
+            for record in
+                connection.prepare(&query)?.query_map([&self.0.run.run_id], Record::of_row)?
+            {
+                let record = record?;
+                reader(&record.checked_event()?, record.time.into());
+            }
+            Ok(())
+        })
+    }
+
+    /// Saves how the run stopped.
+    pub fn finish(&self, report: &Report) -> Result<(), Error> {
+        let Report { status, reason, duration_ms, steps, usage, .. } = report;
+        self.cursor().add(&Event::RunEnded {
+            status: *status,
+            reason: reason.clone(),
+            duration_ms: *duration_ms,
+        });
+        self.write(if report.paused { Outlasts::PowerLoss } else { Outlasts::Kill }, |connection| {
+            connection.execute(
+                "UPDATE runs SET status = ?, reason = ?, updated_at = ?, steps = ?,
+                 changed_files = ?, usage = ? WHERE number = ?",
+                params![
+                    status.to_string(),
+                    self.0.concealer.text(reason),
+                    Timestamp::now().0,
+                    steps.cast_signed(),
+                    report.changes.len().cast_signed(),
+                    serde_json::to_string(usage)?,
+                    self.0.number
+                ],
+            )?;
+            self.put(connection, Slot::Report, report)
+        })
+    }
+
+    fn cursor(&self) -> MutexGuard<'_, Cursor> {
+        self.0.cursor.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn put(
+        &self,
+        connection: &Connection,
+        slot: Slot,
+        value: &impl Serialize,
+    ) -> Result<(), Fault> {
+        slot.set(connection, self.0.number, self.0.concealer.json(value)?)
+    }
+
+    /// Runs `work` in one transaction with the events that are not written yet.
+    fn write(
+        &self,
+        outlasts: Outlasts,
+        work: impl FnOnce(&Connection) -> Result<(), Fault>,
+    ) -> Result<(), Error> {
+        let mut cursor = self.cursor();
+        let (events, kind) = (std::mem::take(&mut cursor.unwritten), self.0.run.kind);
+        cursor.failure.clone().map_or(Ok(()), Err)?;
+        let written = self.0.store.write(outlasts, |connection| {
+            for (event, call, elapsed) in &events {
+                self.append(connection, event, call)?;
+                let (tool, model) = (call.tool.as_deref(), cursor.model.as_deref());
+                metrics::count(
+                    connection,
+                    event,
+                    &Context { kind, tool, model, elapsed: *elapsed },
+                )?;
+            }
+            work(connection)
+        });
+        written.inspect_err(|error| cursor.failure = Some(error.clone()))
+    }
+
+    /// Adds an event to the log, and keeps the other tables in step with it.
+    fn append(&self, connection: &Connection, event: &Event, call: &Call) -> Result<(), Fault> {
+        let Inner { store, number, run, concealer, .. } = &*self.0;
+        let seq = chain::append(connection, &run.run_id, call, &concealer.json(event)?)?;
+        store.follow(connection, event, seq)?;
+        let reopen = "UPDATE runs SET status = NULL, model = ?, updated_at = ? WHERE number = ?";
+        match event {
+            Event::RunStarted { model, .. } => {
+                connection.execute(reopen, params![model, Timestamp::now().0, number])
+            }
+            Event::RunResumed { model, .. } => {
+                connection.execute(reopen, params![model, Timestamp::now().0, number])
+            }
+            Event::Task { text } if run.kind == Kind::Run => connection.execute(
+                "UPDATE runs SET task = ? WHERE number = ?",
+                params![concealer.text(text), number],
+            ),
+            Event::ToolResult { .. } => connection
+                .prepare_cached("DELETE FROM slots WHERE run = ? AND name = ?")?
+                .execute(params![number, Slot::Call.name()]),
+            _ => Ok(0),
+        }?;
+        Ok(())
+    }
+}
+
+impl Cursor {
+    fn add(&mut self, event: &Event) {
+        let elapsed = self.since.map(|since| since.elapsed()).unwrap_or_default();
+        match event {
+            Event::RunStarted { model, .. } => self.model = Some(model.clone()),
+            Event::RunResumed { model, .. } => self.model.clone_from(model),
+            Event::Request { .. } => self.since = Some(Instant::now()),
+            Event::ToolCall(call) => {
+                self.call = Call { tool: Some(call.name.clone()), grants: Vec::new() };
+                self.since = Some(Instant::now());
+            }
+            Event::Elevated { approval_id, .. } => self.call.grants.push(approval_id.clone()),
+            Event::RunEnded { .. } => self.call = Call::default(),
+            _ => {}
+        }
+        self.unwritten.push((event.clone(), self.call.clone(), elapsed));
+        if let Event::ToolResult { .. } = event {
+            self.call = Call::default();
+        }
+    }
+}
