@@ -231,6 +231,7 @@ impl Host {
             .map(PathBuf::from)
             .chain(cargo)
             .filter(|path| !site.shown.contains(path))
+            .chain(site.private.iter().filter(|file| !site.masked.contains(file)).cloned())
             .collect()
     }
 

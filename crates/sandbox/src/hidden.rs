@@ -155,6 +155,10 @@ impl View {
         let (mut files, mut next) = (Vec::new(), 0);
         while let Some(path) = pending.get(next).filter(|_| next < MAX_FILES).cloned() {
             next += 1;
+            // To close a database's file would drop this process's locks on it.
+            if self.0.private.contains(&path.absolute(self.root())) {
+                continue;
+            }
             let Ok(Some(metadata)) = self.0.tree.metadata(&path) else { continue };
             let stamp = Stamp::of(&metadata);
             match stamp.kind {

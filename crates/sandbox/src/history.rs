@@ -1,13 +1,21 @@
 //! The undo records of a workspace, by run, and their pruning.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use cap_std::fs::Dir;
+use toprope_types::{Change, ChangeSet, Entry, PathClass, RelPath};
 
-use crate::state::{self, CACHES, COPIES, LANDING, LOCK, Locked, ROLLED_BACK, UNDO};
-use crate::{View, disk, journal, mirror};
+use crate::disk::{self, Detail};
+use crate::journal::{self, Journal};
+use crate::state::{self, CACHES, COPIES, HELD, LANDING, LOCK, Locked, ROLLED_BACK, UNDO};
+use crate::{View, mirror};
+
+/// Beyond this much text, files have none in a net change.
+const MAX_TEXT_BYTES: u64 = 64 << 20;
 
 /// How long the state of a workspace that nobody opens outlives its lock file's time.
 const ABANDONED_AFTER: Duration = Duration::from_hours(30 * 24);
@@ -47,6 +55,53 @@ pub(crate) fn runs(state: &Dir) -> io::Result<Vec<PastRun>> {
     Ok(runs)
 }
 
+/// The ids of the change sets of `run_id` that sort after `id`, and so are younger.
+pub(crate) fn landed_after(state: &Dir, run_id: &str, id: &str) -> io::Result<Vec<String>> {
+    let records = state.open_dir(UNDO)?;
+    let names = disk::list(&records)?.into_iter().filter_map(|(name, _)| name.into_string().ok());
+    let is_of_run = |name: &String| {
+        let head = records.open_dir(name).and_then(|dir| journal::read_head(&dir));
+        head.is_ok_and(|head| head.run_id == run_id)
+    };
+    Ok(names
+        .filter(|name| **name > *id && !name.ends_with(".interrupted"))
+        .filter(is_of_run)
+        .collect())
+}
+
+/// What the change sets `ids` did together. A new file has its text if it is still as they left it.
+pub(crate) fn net_change(view: &View, state: &Dir, ids: &[String]) -> io::Result<ChangeSet> {
+    let mut all: BTreeMap<RelPath, Change> = BTreeMap::new();
+    let mut text_bytes = 0;
+    let mut add_text = |side: &mut Option<Entry>, read: &dyn Fn() -> io::Result<Option<Entry>>| {
+        if let Some(entry) = side.as_mut().filter(|_| text_bytes < MAX_TEXT_BYTES) {
+            text_bytes += entry.size.min(Entry::MAX_TEXT_BYTES);
+            let same = read().ok().flatten().filter(|found| found.digest == entry.digest);
+            entry.text = same.and_then(|found| found.text);
+        }
+    };
+    for id in ids {
+        let Some(dir) = disk::optional(state.open_dir(Path::new(UNDO).join(id)))? else { continue };
+        let changes = Journal::read(&dir)?.into_iter().flat_map(|journal| journal.changes);
+        for (index, mut change) in changes.enumerate() {
+            if let Some(earlier) = all.remove(&change.path) {
+                change.before = earlier.before;
+            } else if change.class == PathClass::Ordinary {
+                add_text(&mut change.before, &|| {
+                    disk::entry(&dir, &journal::old_name(index), Detail::Text)
+                });
+            }
+            all.insert(change.path.clone(), change);
+        }
+    }
+    for Change { path, after, .. } in
+        all.values_mut().filter(|one| one.class == PathClass::Ordinary)
+    {
+        add_text(after, &|| view.0.tree.entry(path, Detail::Text));
+    }
+    Ok(ChangeSet::new(all.into_values().collect()))
+}
+
 fn folders_in(
     state: &Dir,
     kind: &str,
@@ -61,7 +116,8 @@ fn folders_in(
 }
 
 /// Removes whole runs, oldest first, until none is older than `age` and all fit `bytes`. The same
-/// goes for what was rolled back. The latest of each stays whatever its size.
+/// goes for what was rolled back. The latest of each stays whatever its size. What is held goes by
+/// its age alone, and no sooner than an abandoned workspace would.
 pub(crate) fn prune(view: &View, locked: &Locked, age: Duration, bytes: u64) -> io::Result<()> {
     let (state, now) = (&locked.dir, SystemTime::now());
     let by_run = runs(state)?
@@ -89,6 +145,11 @@ pub(crate) fn prune(view: &View, locked: &Locked, age: Duration, bytes: u64) -> 
             }
         }
     }
+    for (name, _, time) in folders_in(state, HELD)? {
+        if now.duration_since(time).is_ok_and(|old| old > age.max(ABANDONED_AFTER)) {
+            discard(state, &format!("{HELD}/{}", name.display()))?;
+        }
+    }
     for kind in [CACHES, COPIES] {
         let spare = folders_in(state, kind)?
             .filter(|(name, _, time)| name != "0" && *time + SPARE_AFTER < now);
@@ -104,7 +165,7 @@ pub(crate) fn prune(view: &View, locked: &Locked, age: Duration, bytes: u64) -> 
 }
 
 /// The record goes first, so that a crash leaves none with files missing.
-fn discard(state: &Dir, name: &str) -> io::Result<()> {
+pub(crate) fn discard(state: &Dir, name: &str) -> io::Result<()> {
     let trash = format!("{}/{}", state::STAGES, state::new_id());
     disk::ensure_folder(state, state::STAGES)?;
     state.rename(name, state, &trash)?;
@@ -123,8 +184,7 @@ pub(crate) fn touch(state: &Dir) -> io::Result<()> {
 /// Removes the state of workspaces that nobody has opened for long, unless one awaits a roll-back.
 fn remove_abandoned(all: &Dir, now: SystemTime) -> io::Result<()> {
     for (name, _) in disk::list(all)? {
-        let used =
-            all.metadata(std::path::Path::new(&name).join(LOCK)).and_then(|lock| lock.modified());
+        let used = all.metadata(Path::new(&name).join(LOCK)).and_then(|lock| lock.modified());
         if used.is_ok_and(|used| used.into_std() + ABANDONED_AFTER < now) {
             let state = all.open_dir(&name)?;
             let lock = state::open_lock(&state)?;

@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toprope_types::{Base, Change, Digest, Entry, EntryKind, RelPath};
 
@@ -51,7 +52,7 @@ struct Record {
 }
 
 #[derive(Serialize, Deserialize)]
-struct StoredChange {
+pub(crate) struct StoredChange {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     outside: Option<StoredBase>,
     path: Name,
@@ -91,16 +92,7 @@ impl Journal {
         root: &Path,
         changes: &[&Change],
     ) -> io::Result<()> {
-        let stored = |change: &&Change| StoredChange {
-            outside: match change.path.base() {
-                Base::Git(folder) => Some(StoredBase::Git((&**folder).into())),
-                base => base.outside().map(|folder| StoredBase::Added(folder.into())),
-            },
-            path: change.path.as_path().into(),
-            before: change.before.as_ref().map(StoredEntry::from),
-            after: change.after.as_ref().map(StoredEntry::from),
-        };
-        let changes = changes.iter().map(stored).collect();
+        let changes = changes.iter().copied().map(StoredChange::from).collect();
         let record = Record {
             version: VERSION,
             id: id.into(),
@@ -118,27 +110,25 @@ impl Journal {
 
     /// `None` if the folder has no record.
     pub(crate) fn read(dir: &Dir) -> io::Result<Option<Self>> {
-        let Some(bytes) = disk::optional(disk::read(dir, FILE, MAX_BYTES))? else {
-            return Ok(None);
-        };
-        let Versioned { version } = serde_json::from_slice(&bytes)?;
-        if version != VERSION {
-            return Err(io::Error::other(format!(
-                "it has format version {version}; use a newer toprope"
-            )));
-        }
-        let record: Record = serde_json::from_slice(&bytes)?;
-        let change = |stored: StoredChange| {
-            let top = RelPath::top(match stored.outside {
-                None => Base::Workspace,
-                Some(StoredBase::Git(folder)) => Base::Git(PathBuf::from(folder).into()),
-                Some(StoredBase::Added(folder)) => Base::Added(PathBuf::from(folder).into()),
-            });
-            let path = top.join(PathBuf::from(stored.path)).map_err(io::Error::other)?;
-            Ok(Change::new(path, stored.before.map(Entry::from), stored.after.map(Entry::from)))
-        };
-        let changes = record.changes.into_iter().map(change).collect::<io::Result<_>>()?;
+        let Some(record) = read_versioned::<Record>(dir, FILE, VERSION)? else { return Ok(None) };
+        let changes =
+            record.changes.into_iter().map(Change::try_from).collect::<io::Result<_>>()?;
         Ok(Some(Self { id: record.id, changes }))
+    }
+}
+
+/// The JSON in the file `name`, which has to be of the format `wanted`; `None` if there is no file.
+pub(crate) fn read_versioned<T: DeserializeOwned>(
+    dir: &Dir,
+    name: &str,
+    wanted: u32,
+) -> io::Result<Option<T>> {
+    let Some(bytes) = disk::optional(disk::read(dir, name, MAX_BYTES))? else { return Ok(None) };
+    match serde_json::from_slice(&bytes)? {
+        Versioned { version } if version == wanted => Ok(Some(serde_json::from_slice(&bytes)?)),
+        Versioned { version } => {
+            Err(io::Error::other(format!("it has format version {version}; use a newer toprope")))
+        }
     }
 }
 
@@ -154,6 +144,34 @@ pub(crate) fn write_git_states(dir: &Dir, states: &GitStates) -> io::Result<()> 
 pub(crate) fn read_git_states(dir: &Dir) -> io::Result<GitStates> {
     let bytes = disk::optional(disk::read(dir, GIT_FILE, MAX_BYTES))?;
     Ok(bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose()?.unwrap_or_default())
+}
+
+impl From<&Change> for StoredChange {
+    fn from(change: &Change) -> Self {
+        Self {
+            outside: match change.path.base() {
+                Base::Git(folder) => Some(StoredBase::Git((&**folder).into())),
+                base => base.outside().map(|folder| StoredBase::Added(folder.into())),
+            },
+            path: change.path.as_path().into(),
+            before: change.before.as_ref().map(StoredEntry::from),
+            after: change.after.as_ref().map(StoredEntry::from),
+        }
+    }
+}
+
+impl TryFrom<StoredChange> for Change {
+    type Error = io::Error;
+
+    fn try_from(stored: StoredChange) -> io::Result<Self> {
+        let top = RelPath::top(match stored.outside {
+            None => Base::Workspace,
+            Some(StoredBase::Git(folder)) => Base::Git(PathBuf::from(folder).into()),
+            Some(StoredBase::Added(folder)) => Base::Added(PathBuf::from(folder).into()),
+        });
+        let path = top.join(PathBuf::from(stored.path)).map_err(io::Error::other)?;
+        Ok(Self::new(path, stored.before.map(Entry::from), stored.after.map(Entry::from)))
+    }
 }
 
 impl From<&Path> for Name {

@@ -6,7 +6,7 @@
 //!
 //! A `landing` folder that is found later belongs to a landing that failed or died. It is rolled back.
 
-mod prepare;
+pub(crate) mod prepare;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -167,12 +167,13 @@ fn is_current(
     detail: Detail,
 ) -> Result<bool, Error> {
     let present = tree.entry(&change.path, detail).doing("read", &change.path)?;
-    let is_made_already = change.is_folder()
-        && change.before.is_none()
-        && present.as_ref().is_some_and(Entry::is_folder);
-    Ok(is_made_already
-        || disk::is_same(present.as_ref(), change.before.as_ref())
-            && !proposal.stale.contains(&change.path))
+    Ok(is_base(present.as_ref(), change) && !proposal.stale.contains(&change.path))
+}
+
+/// Whether `change` can be applied to `present`. A new folder may be there already.
+pub(crate) fn is_base(present: Option<&Entry>, change: &Change) -> bool {
+    change.is_folder() && change.before.is_none() && present.is_some_and(Entry::is_folder)
+        || disk::is_same(present, change.before.as_ref())
 }
 
 /// Whether `present` has the content that a change left. Its mode may have met the umask.

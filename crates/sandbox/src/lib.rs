@@ -32,6 +32,7 @@ mod classify;
 mod disk;
 mod error;
 mod git;
+mod held;
 mod hidden;
 mod history;
 mod ignores;

@@ -15,10 +15,10 @@ use crate::tree::Tree;
 /// Dropping it drops the change.
 #[derive(Debug)]
 pub struct Proposal {
-    id: String,
+    pub(crate) id: String,
     pub(crate) changes: ChangeSet,
     pub(crate) contents: Contents,
-    /// Paths that someone else changed while the command ran.
+    /// Paths that someone else changed while the command ran, or while it was held.
     pub(crate) stale: BTreeSet<RelPath>,
     /// What was rolled back to make it. It is let go only if all of that lands.
     pub(crate) kept: Option<Kept>,
@@ -32,7 +32,7 @@ pub(crate) enum Contents {
     Memory(BTreeMap<RelPath, Vec<u8>>),
     /// What a command wrote, at the same paths in its upper layer.
     Upper { tree: Tree, _lease: Lease },
-    /// What an undo record saved, under these names.
+    /// What an undo record saved or a pause held, under these names.
     Saved { dir: Dir, names: BTreeMap<RelPath, PathBuf> },
 }
 
@@ -49,6 +49,12 @@ impl Proposal {
     /// What it would change.
     pub fn changes(&self) -> &ChangeSet {
         &self.changes
+    }
+
+    /// Whether it is known not to fit the workspace any more, and so cannot land.
+    pub fn is_stale(&self) -> bool {
+        let mut stale = self.stale.iter().filter_map(|path| self.changes.get(path));
+        stale.any(|change| !change.is_disposable())
     }
 
     /// Keeps only the changes that `keep` accepts.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use toprope_types::{Base, Environment, RelPath};
 
+use crate::error::Doing;
 use crate::{Error, View, git, state};
 
 /// What a workspace takes in besides its root. By default, nothing.
@@ -15,6 +16,8 @@ pub struct Reach {
     pub added: Vec<PathBuf>,
     /// What commands may read after all: hidden paths, and paths outside. Relative to the root.
     pub exposed: Vec<PathBuf>,
+    /// Files that nothing may read or change, whether they exist or not: the state database's.
+    pub private: Vec<PathBuf>,
     /// The host's variables. The keys among them count as [`View::secrets`].
     pub environment: Environment,
 }
@@ -52,8 +55,34 @@ impl Reach {
         Ok(folders)
     }
 
+    /// The real paths of the private files. A symlink on the way that a tool could change is refused.
+    pub(crate) fn private(&self, view: &View) -> Result<Vec<PathBuf>, Error> {
+        let is_in_reach = |step: &&Path| {
+            let folder = step.parent().and_then(|folder| folder.canonicalize().ok());
+            step.is_symlink() && folder.is_some_and(|folder| view.locate(&folder).is_some())
+        };
+        let real = |given: &PathBuf| {
+            let whole = std::path::absolute(given).doing("find", given.display())?;
+            let real = state::real_path(&whole).doing("find", given.display())?;
+            // The state folder is where the user's environment says, by whatever way.
+            let is_usual = real.parent() == view.0.state.path().ancestors().nth(2);
+            match whole.ancestors().find(is_in_reach).filter(|_| !is_usual) {
+                None => Ok(real),
+                Some(link) => Err(Error::unusable(
+                    link.display(),
+                    format!("is a symlink that the agent could change. Give {}.", real.display()),
+                )),
+            }
+        };
+        self.private.iter().map(real).collect()
+    }
+
     /// The exposed paths that are staged, and those outside.
-    pub(crate) fn exposed(&self, view: &View) -> Result<(Vec<RelPath>, Vec<PathBuf>), Error> {
+    pub(crate) fn exposed(
+        &self,
+        view: &View,
+        private: &[PathBuf],
+    ) -> Result<(Vec<RelPath>, Vec<PathBuf>), Error> {
         let (mut inside, mut outside) = (Vec::new(), Vec::new());
         for given in &self.exposed {
             let whole: PathBuf = view.root().join(given).components().collect();
@@ -66,7 +95,8 @@ impl Reach {
             let own = state::real_path(view.0.state.path()).unwrap_or_default();
             match view.locate(&real) {
                 _ if own.starts_with(&real) && view.locate(&real).is_none()
-                    || real.starts_with(&own) =>
+                    || real.starts_with(&own)
+                    || private.iter().any(|file| file.starts_with(&real)) =>
                 {
                     return Err(Error::unusable(
                         given.display(),

@@ -59,6 +59,8 @@ pub struct Site {
     pub git_excludes: String,
     /// toprope's state for all workspaces. It must be out of sight, but for the folders below.
     pub state: PathBuf,
+    /// The state database's files, which must be out of sight too.
+    pub private: Vec<PathBuf>,
     /// A folder of this command alone, on the file system of the layers.
     pub work: PathBuf,
     /// Its temporary folder, which lasts as long as the [`crate::Workspace`].
@@ -148,6 +150,11 @@ impl Source {
                     XDG_STATE_HOME to a folder outside it.";
                 return Err(Error::unusable(root, problem));
             }
+            Staging::InPlace if view.0.private.iter().any(|file| view.locate(file).is_some()) => {
+                let problem = "holds the state database, which a command could change. Give \
+                    --state-db a file outside it.";
+                return Err(Error::unusable(root, problem));
+            }
             Staging::InPlace => {
                 let locked = state.try_lock(&view.0.tree)?;
                 landing::recover(view, &locked)?;
@@ -203,6 +210,7 @@ impl Layers {
                 secrets: Arc::clone(&masks.secrets),
                 git_excludes: git::excludes(view, &masks.hidden),
                 state: state.path().parent().unwrap_or(state.path()).to_owned(),
+                private: view.0.private.clone(),
                 work: lease.path.clone(),
                 tmp: own_path.join("tmp"),
                 home: own_path.join("home"),

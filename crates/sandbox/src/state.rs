@@ -16,6 +16,7 @@ use crate::tree::Tree;
 use crate::{Error, disk};
 
 pub(crate) const LANDING: &str = "landing";
+pub(crate) const HELD: &str = "held";
 pub(crate) const UNDO: &str = "undo";
 pub(crate) const SNAPSHOT: &str = "snapshot";
 pub(crate) const ROLLED_BACK: &str = "rolled-back";

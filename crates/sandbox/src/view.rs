@@ -34,6 +34,8 @@ pub(crate) struct Root {
     pub(crate) ignored: BTreeMap<Base, (Gitignore, Digest)>,
     /// Hidden whatever their names: toprope's own state, and what a hidden symlink leads to.
     hidden: Vec<RelPath>,
+    /// The real paths of [`Reach::private`]. Those in the workspace are among the hidden ones.
+    pub(crate) private: Vec<PathBuf>,
     /// Hidden paths that commands may read.
     pub(crate) exposed: Vec<RelPath>,
     /// Paths outside that commands may read.
@@ -73,7 +75,7 @@ impl View {
         }
         let state = Arc::new(State::new(state_dir, &path));
         let temporary = reach.environment.path("TMPDIR").unwrap_or_else(|| "/tmp".into());
-        let (hidden, exposed, shown, known, ordinary) = Default::default();
+        let (hidden, private, exposed, shown, known, ordinary) = Default::default();
         let mut view = Self(Arc::new(Root {
             tree,
             path,
@@ -81,6 +83,7 @@ impl View {
             state,
             ignored,
             hidden,
+            private,
             exposed,
             shown,
             temporary,
@@ -95,10 +98,13 @@ impl View {
                 "is toprope's state folder. Choose another root.",
             ));
         }
-        let (hidden, (exposed, shown)) = (view.targets_of_hidden_links(), reach.exposed(&view)?);
+        let private = reach.private(&view)?;
+        let own = private.iter().filter_map(|file| view.locate(file)).chain(state);
+        let hidden = own.chain(view.targets_of_hidden_links()).collect();
+        let (exposed, shown) = reach.exposed(&view, &private)?;
         if let Some(root) = Arc::get_mut(&mut view.0) {
-            (root.hidden, root.exposed, root.shown) =
-                (state.into_iter().chain(hidden).collect(), exposed, shown);
+            (root.hidden, root.private, root.exposed, root.shown) =
+                (hidden, private, exposed, shown);
         }
         view.add_keys(&reach.environment);
         Ok(view)

@@ -1,15 +1,17 @@
 //! The authority to change the user's files.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use cap_std::fs::Dir;
 use toprope_types::{ChangeSet, RelPath};
 
 use crate::error::Doing;
 use crate::state::{self, LANDING, Lease, State, UNDO};
 use crate::{
-    Error, Noted, PastRun, Proposal, Reach, Reversal, Stage, View, amend, disk, history, landing,
-    mirror, undo,
+    Error, Noted, PastRun, Proposal, Reach, Reversal, Stage, View, amend, disk, held, history,
+    landing, mirror, undo,
 };
 
 /// Makes stages and lands proposals. Whoever holds it can change the workspace; hand out a
@@ -95,6 +97,40 @@ impl Workspace {
         Ok(())
     }
 
+    /// Keeps a proposal for a later process, in place of any other that `run_id` has held.
+    pub fn hold(&self, proposal: Proposal, run_id: &str) -> Result<(), Error> {
+        held::hold(&self.view, &proposal, run_id)
+    }
+
+    /// The proposal that `run_id` holds, with its id and its bytes. It stays held, even once it has
+    /// landed, until it is released.
+    pub fn held(&self, run_id: &str) -> Result<Option<Proposal>, Error> {
+        held::load(&self.view, run_id).doing("read", "the change that waits")
+    }
+
+    /// Drops what `run_id` holds, if anything.
+    pub fn release(&self, run_id: &str) -> Result<(), Error> {
+        held::release(&self.view, run_id).doing("remove", "the change that waited")
+    }
+
+    /// What the proposals with these ids, the oldest first, changed together, by their undo records.
+    /// One that has not landed adds nothing.
+    pub fn landed(&self, ids: &[String]) -> Result<ChangeSet, Error> {
+        let changes = self.in_state(|state| history::net_change(&self.view, state, ids))?;
+        Ok(changes.unwrap_or_else(|| ChangeSet::new(Vec::new())))
+    }
+
+    /// The ids of what `run_id` has landed that was proposed after the time-ordered UUID `id`.
+    pub fn landed_after(&self, run_id: &str, id: &str) -> Result<Vec<String>, Error> {
+        Ok(self.in_state(|state| history::landed_after(state, run_id, id))?.unwrap_or_default())
+    }
+
+    /// `None` if there are no undo records.
+    fn in_state<T>(&self, read: impl FnOnce(&Dir) -> io::Result<T>) -> Result<Option<T>, Error> {
+        let found = disk::optional(self.view.0.state.open().and_then(|state| read(&state)));
+        found.doing("read", "the undo records")
+    }
+
     /// Looks at `paths`, before something that [`Self::adopt`] is to find.
     pub fn note<'p>(&self, paths: impl IntoIterator<Item = &'p RelPath>) -> Noted {
         amend::note(&self.view, paths)
@@ -107,8 +143,7 @@ impl Workspace {
 
     /// The runs that can be taken back, the latest first.
     pub fn history(&self) -> Result<Vec<PastRun>, Error> {
-        let runs = disk::optional(self.view.0.state.open().and_then(|state| history::runs(&state)));
-        Ok(runs.doing("read", "the undo records")?.unwrap_or_default())
+        Ok(self.in_state(history::runs)?.unwrap_or_default())
     }
 
     /// What takes back the run `run_id`, or the `last` so many of its change sets that still stand.

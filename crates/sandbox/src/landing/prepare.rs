@@ -13,12 +13,14 @@ use crate::disk;
 use crate::proposal::Contents;
 use crate::tree::Tree;
 
-pub(super) fn new_name(index: usize) -> OsString {
+pub(crate) const DAMAGED: &str = "its saved copy is damaged";
+
+pub(crate) fn new_name(index: usize) -> OsString {
     format!("new-{index}").into()
 }
 
 /// Puts the file that a change leaves, if it leaves one, into `record`.
-pub(super) fn new_file(
+pub(crate) fn new_file(
     tree: &Tree,
     record: &Dir,
     index: usize,
@@ -48,12 +50,16 @@ pub(super) fn new_file(
                 &mut disk::open_file(dir, names.get(path).ok_or(ErrorKind::NotFound)?.as_os_str())?,
                 &mut file,
             )?;
-            if after.digest != Some(Digest::of_reader(disk::open_file(record, &name)?)?) {
-                return Err(io::Error::other("its copy in the undo record is damaged"));
+            let is_hashed = change.class != PathClass::Scratch;
+            if is_hashed
+                && after.digest != Some(Digest::of_reader(disk::open_file(record, &name)?)?)
+            {
+                return Err(io::Error::other(DAMAGED));
             }
             let old = dir.symlink_metadata(names.get(path).ok_or(ErrorKind::NotFound)?)?;
-            // With a new time the index would vouch for files that changed in the second it was written.
-            if change.class == PathClass::Git {
+            // With a new time the index would vouch for files that changed in the second it was
+            // written, and build output for sources that changed since.
+            if matches!(change.class, PathClass::Git | PathClass::Scratch) {
                 file.set_modified(old.modified()?.into_std())?;
             }
             disk::adopt(&file, after.mode, (old.uid(), old.gid()))?;
