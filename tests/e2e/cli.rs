@@ -20,8 +20,8 @@ fn stream_json_has_an_event_a_line_and_ends_with_the_result() {
     let run = Project::new(&[])
         .run(&["--auto", "--format", "stream-json"], [write("a", "x"), write("Cargo.lock", "x")]);
     let events: Vec<Value> = run.stdout.lines().map(|line| line.parse().unwrap()).collect();
-    let expected = "run_started request reply tool_call landed tool_result request reply tool_call refused tool_result \
-                    request text_delta reply result";
+    let expected = "run_started authorized task request reply tool_call landing landed tool_result request reply \
+                    tool_call refused tool_result request text_delta reply run_ended result";
     assert_eq!(
         events.iter().map(|event| text(&event["type"])).collect::<Vec<_>>().join(" "),
         expected

@@ -211,16 +211,16 @@ fn five_edits_in_one_reply_all_land() {
 
 #[test]
 fn a_write_that_finds_no_room_leaves_the_old_file_and_no_other() {
-    let (old, new) = ("old\n".repeat(250_000), "new\n".repeat(250_000));
+    let old = "old\n".repeat(250_000) + "end\n";
     // The second is a workspace with room for one copy only, on another file system than the state.
     let full_disk =
         "cp f ../f && mount -t tmpfs -o size=1500k tmpfs \"$PWD\" && cd \"$PWD\" && cp ../f f";
     for (wrapper, set_up, cause) in [
-        (&["env"][..], "ulimit -f 500", "File too large"),
+        (&["env"][..], "ulimit -f 900", "File too large"),
         (&["unshare", "-Urm"], full_disk, "No space left"),
     ] {
         let project = Project::new(&[("f", &old)]);
-        let server = Server::start([read("f"), write("f", &new), write("small", "fits")]);
+        let server = Server::start([read("f"), edit("f", "end", "new"), write("small", "fits")]);
         let script = format!("{set_up} && \"$@\" && ls -A >&2 && uniq f >&2");
         let mut command = project.program(wrapper[0]);
         command
@@ -232,7 +232,7 @@ fn a_write_that_finds_no_room_leaves_the_old_file_and_no_other() {
         assert_has(run.result(1), &["Error", cause]);
         let after_the_run: Vec<_> =
             run.stderr.lines().skip_while(|line| !line.contains("toprope undo")).skip(1).collect();
-        assert_eq!(after_the_run, ["f", "small", "old"], "{}", run.stderr);
+        assert_eq!(after_the_run, ["f", "small", "old", "end"], "{}", run.stderr);
     }
 }
 

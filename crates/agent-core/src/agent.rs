@@ -6,19 +6,22 @@ use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 use toprope_gate::Approver;
 use toprope_models::Model;
+use toprope_sandbox::Workspace;
+use toprope_store::Kind;
 use toprope_types::{Environment, Event, Events, Report, Status};
 use tracing::Instrument;
+use tracing::field::{Empty, display};
 
 use crate::budget::Budget;
 use crate::ledger::Ledger;
-use crate::project::new_run_id;
+use crate::project::Opened;
 use crate::run::{Progress, Run};
 use crate::schema::OutputSchema;
 use crate::stop::Stop;
 use crate::verify::Verifier;
 use crate::{Options, Project};
 
-/// A model with tools and a workspace. Each run starts afresh.
+/// A model with tools and a workspace. Each of its runs is stored, and can be resumed.
 pub struct Agent {
     project: Project,
     model: Box<dyn Model>,
@@ -75,64 +78,90 @@ impl Agent {
     ///
     /// It needs a Tokio runtime with I/O and time. File work blocks the thread that polls it.
     pub async fn run(&self, task: &str) -> Report {
-        let (project, run_id) = (&self.project, new_run_id());
-        let (mut ledger, mut budget) = (
-            Ledger::new(project.events.clone()),
-            Budget::start(&project.options.limits, &project.cancel),
-        );
+        self.work(Ledger::new(self.project.events.clone()), None, Some(task)).await
+    }
+
+    /// Goes on with the stored run `id` under this agent's options, and then with `task` if there is
+    /// one. A run that has finished and gets no task gives its report again.
+    pub async fn resume(&self, id: &str, task: Option<&str>) -> Report {
+        let mut ledger = Ledger::new(self.project.events.clone());
+        let claimed = self.project.claim(id, Kind::Run, &mut ledger).and_then(|opened| {
+            let is_over = |report: &Report| task.is_none() && report.status.ends_the_task();
+            Ok((opened.last_report(is_over)?, opened))
+        });
+        match claimed {
+            Ok((None, opened)) => self.work(ledger, Some(opened), task).await,
+            Ok((Some(last), _)) => {
+                ledger.warn("This run has finished. Give it a new task to go on.".to_owned());
+                let Report { warnings, .. } = ledger.close(Stop::new(last.status, ""), |_| ());
+                let mut report = last;
+                report.warnings = warnings;
+                report
+            }
+            Err(stop) => ledger.close(stop, |report| report.run_id = None),
+        }
+    }
+
+    async fn work(&self, mut ledger: Ledger, stored: Option<Opened>, task: Option<&str>) -> Report {
+        let project = &self.project;
+        let mut budget = Budget::start(&project.options.limits, &project.cancel);
+        let (id, model) = (&ledger.run_id, self.model.name());
+        let span = tracing::info_span!("run", id, model, status = Empty);
         let work = async {
-            let mut run = self.start(task, &run_id, &mut ledger, &mut budget).await?;
-            let ended = run.work(task).await;
-            project.close(&run.gate.into_workspace(), run.ledger);
+            let mut run = self.start(stored, task, &mut ledger, &mut budget).await?;
+            let ended = run.work().await;
+            project.close(run.gate, run.ledger);
             ended
         };
-        let ended = work.instrument(tracing::info_span!("run", id = run_id)).await;
-        let is_incident = ledger.is_incident();
-        let mut report = ledger.close(
-            ended.err().unwrap_or_else(|| Stop::new(Status::Ok, "the task is done")),
-            run_id,
-        );
-        (report.steps, report.usage) = (budget.steps, budget.usage);
-        if is_incident {
-            project.answer_incident(&mut report);
-        }
-        report
+        let ended = work.instrument(span.clone()).await;
+        let stop = ended.err().unwrap_or_else(|| Stop::new(Status::Ok, "the task is done"));
+        let is_incident = stop.status == Status::PolicyViolation && ledger.alarm.is_incident();
+        span.record("status", display(stop.status));
+        ledger.close(stop, |report| {
+            (report.steps, report.usage) = (budget.steps, budget.usage);
+            if is_incident {
+                project.answer_incident(report);
+            }
+        })
     }
 
     async fn start<'a>(
         &'a self,
-        task: &str,
-        run_id: &str,
+        stored: Option<Opened>,
+        task: Option<&str>,
         ledger: &'a mut Ledger,
         budget: &'a mut Budget,
     ) -> Result<Run<'a>, Stop> {
         let (project, options) = (&self.project, &self.project.options);
-        if task.trim().is_empty() {
+        if task.is_some_and(|task| task.trim().is_empty()) {
             return Err(Stop::usage("the task is empty. Say what is to be done."));
         }
         let (jail, commands) = project.commands(ledger)?;
-        let schema = options.output_schema.as_ref().map(OutputSchema::new).transpose()?;
+        let remembered = stored.as_ref().and_then(|run| run.remembered.output_schema.as_ref());
+        let schema =
+            options.output_schema.as_ref().or(remembered).map(OutputSchema::new).transpose()?;
         let verifier = options
             .verify
             .as_deref()
             .map(|command| Verifier::new(command, commands.clone()))
             .transpose()?;
-        let workspace = project.open()?;
-        project.events.emit(&Event::RunStarted {
-            run_id: run_id.to_owned(),
-            model: self.model.name().to_owned(),
-        });
+        let is_resumed = stored.is_some();
+        let (workspace, mut progress) = self.open(stored, task, ledger, budget)?;
         if options.has_commands() || verifier.is_some() {
             // A sandbox that cannot start is better found now than by the model.
             project.settle(&jail, &workspace, budget.cancel()).await?;
         }
         ledger.warn_all(workspace.take_notices());
 
-        let finder = project.finder(workspace.view(), self.model.window(), budget.cancel());
+        let finder = project.finder(workspace.view(), self.model.window(), ledger, budget.cancel());
         let tools = options.tools(options.level(commands.level()), &commands, finder.clone());
-        let gate = project.gate(run_id, workspace, tools, ledger)?.task(task);
+        let mut gate = project.gate(workspace, tools, ledger)?;
         finder.conceal_with(gate.concealer());
-        let (model, tools) = (&*self.model, gate.tools().cloned().collect());
+        if is_resumed {
+            progress.restore(&mut gate, ledger)?;
+        }
+        gate.authorize();
+        let (model, tools) = (&*self.model, Vec::new());
         Ok(Run {
             model,
             options,
@@ -143,8 +172,30 @@ impl Agent {
             schema,
             ledger,
             budget,
-            progress: Progress::default(),
+            progress,
+            is_resumed,
         })
+    }
+
+    /// Puts the start of a new run on record, or that of a `stored` one.
+    fn open(
+        &self,
+        stored: Option<Opened>,
+        task: Option<&str>,
+        ledger: &mut Ledger,
+        budget: &mut Budget,
+    ) -> Result<(Workspace, Progress), Stop> {
+        let (project, model) = (&self.project, self.model.name());
+        let Some(mut stored) = stored else {
+            let (workspace, task) = (project.open()?, task.unwrap_or_default());
+            project.enter(&workspace, (Kind::Run, task), None, ledger)?;
+            let (run_id, model) = (ledger.run_id.clone(), model.to_owned());
+            ledger.events.emit(&Event::RunStarted { run_id, model });
+            return Ok((workspace, Progress::new(task)));
+        };
+        let progress = Progress::load(&stored.journal, task)?;
+        stored.reopen(project, Some(model), ledger, |event| budget.replay(event))?;
+        Ok((stored.workspace, progress))
     }
 }
 

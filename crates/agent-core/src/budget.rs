@@ -4,13 +4,15 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
-use toprope_types::{Limits, Status, Usage};
+use toprope_types::{Event, Limits, Status, Usage};
 
 use crate::stop::Stop;
 
 pub(crate) struct Budget {
     pub(crate) steps: u64,
     pub(crate) usage: Usage,
+    /// What had been used when the limits last began to count.
+    floor: (u64, Usage),
     limits: Limits,
     started: Instant,
     by_user: CancellationToken,
@@ -30,6 +32,7 @@ impl Budget {
         Self {
             steps: 0,
             usage: Usage::default(),
+            floor: Default::default(),
             limits: limits.clone(),
             started,
             by_user: by_user.clone(),
@@ -38,8 +41,35 @@ impl Budget {
         }
     }
 
+    /// Takes in a stored event. The counts go on over a pause or a crash, and time starts again.
+    pub(crate) fn replay(&mut self, event: &Event) {
+        match event {
+            Event::Request { .. } => self.usage.requests += 1,
+            Event::Reply { usage, .. } => {
+                self.steps += 1;
+                self.usage += *usage;
+            }
+            Event::ToolResult { .. } => self.usage.tool_calls += 1,
+            Event::Task { .. }
+            | Event::RunEnded { status: Status::BudgetExceeded | Status::MaxSteps, .. } => {
+                self.renew()
+            }
+            _ => {}
+        }
+    }
+
+    /// Lets the limits count from here: for a new task, or a run that is resumed at a limit.
+    pub(crate) fn renew(&mut self) {
+        self.floor = (self.steps, self.usage);
+    }
+
     pub(crate) fn cancel(&self) -> &CancellationToken {
         &self.cancel
+    }
+
+    /// Fires only on the user's word, for what should happen even when the time is up.
+    pub(crate) fn by_user(&self) -> &CancellationToken {
+        &self.by_user
     }
 
     fn elapsed(&self) -> Duration {
@@ -70,14 +100,15 @@ impl Budget {
 
     pub(crate) fn check_step(&self) -> Result<(), Stop> {
         self.check_time()?;
-        match self.steps < self.limits.steps {
+        match self.steps - self.floor.0 < self.limits.steps {
             true => Ok(()),
             false => Err(reached(Status::MaxSteps, self.limits.steps, "steps", "--max-steps")),
         }
     }
 
     pub(crate) fn take_request(&mut self) -> Result<(), Stop> {
-        if self.usage.tokens() >= self.limits.tokens {
+        let floor = self.floor.1;
+        if self.usage.tokens() - floor.tokens() >= self.limits.tokens {
             return Err(reached(
                 Status::BudgetExceeded,
                 self.limits.tokens,
@@ -85,17 +116,27 @@ impl Budget {
                 "--budget-tokens",
             ));
         }
-        take(&mut self.usage.requests, self.limits.requests, "requests", "--max-requests")
+        take(
+            (&mut self.usage.requests, floor.requests),
+            self.limits.requests,
+            "requests",
+            "--max-requests",
+        )
     }
 
     pub(crate) fn take_tool_call(&mut self) -> Result<(), Stop> {
         self.check_time()?;
-        take(&mut self.usage.tool_calls, self.limits.tool_calls, "tool calls", "--max-tool-calls")
+        take(
+            (&mut self.usage.tool_calls, self.floor.1.tool_calls),
+            self.limits.tool_calls,
+            "tool calls",
+            "--max-tool-calls",
+        )
     }
 }
 
-fn take(used: &mut u64, limit: u64, unit: &str, flag: &str) -> Result<(), Stop> {
-    if *used >= limit {
+fn take((used, floor): (&mut u64, u64), limit: u64, unit: &str, flag: &str) -> Result<(), Stop> {
+    if *used - floor >= limit {
         return Err(reached(Status::BudgetExceeded, limit, unit, flag));
     }
     *used += 1;
@@ -105,6 +146,6 @@ fn take(used: &mut u64, limit: u64, unit: &str, flag: &str) -> Result<(), Stop> 
 fn reached(status: Status, limit: impl std::fmt::Display, unit: &str, flag: &str) -> Stop {
     Stop::new(
         status,
-        format!("the run reached its limit of {limit} {unit}. Raise {flag}, or split the task."),
+        format!("the run reached its limit of {limit} {unit}. Resume it, or raise {flag}."),
     )
 }

@@ -1,27 +1,33 @@
-//! Collects what goes into a run's report.
+//! Collects what goes into a run's report, and keeps the run's journal.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use toprope_gate::Outcome;
 use toprope_jail::Jail;
+use toprope_store::{Journal, Kind};
 use toprope_types::{
-    ChangeKind, ChangedPath, Event, Events, Finding, Pending, Refusal, RelPath, Report,
+    ChangeKind, ChangedPath, Event, Events, Finding, Pending, Refusal, RelPath, Report, Status,
 };
 
+use crate::alarm::Alarm;
 use crate::stop::Stop;
 
-/// This many destructive commands and path violations end the run.
-const MAX_VIOLATIONS: usize = 3;
-
 pub(crate) struct Ledger {
+    pub(crate) run_id: String,
+    /// They reach the journal first, once there is one.
     pub(crate) events: Events,
+    pub(crate) journal: Option<Journal>,
     pub(crate) output: String,
     pub(crate) jail: Option<Jail>,
-    /// Whether the run has an undo record.
+    /// Whether this process has added an undo record.
     pub(crate) has_landed: bool,
+    pub(crate) alarm: Alarm,
+    listener: Events,
     started: Instant,
-    changes: BTreeMap<RelPath, ChangedPath>,
+    /// By whether each is outside the workspace, and its path as events have it.
+    changes: BTreeMap<(bool, PathBuf), ChangedPath>,
     refused: Vec<Refusal>,
     pending: Vec<Pending>,
     warnings: Vec<String>,
@@ -29,20 +35,46 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
+    /// For a new run.
     pub(crate) fn new(events: Events) -> Self {
         let (output, jail, has_landed, changes, refused, pending, warnings, alerts) =
             Default::default();
         Self {
+            run_id: uuid::Uuid::now_v7().to_string(),
+            listener: events.clone(),
             events,
+            journal: None,
             output,
             jail,
             has_landed,
+            alarm: Alarm::default(),
             started: Instant::now(),
             changes,
             refused,
             pending,
             warnings,
             alerts,
+        }
+    }
+
+    /// From here on the run is stored.
+    pub(crate) fn attach(&mut self, journal: Journal) {
+        self.run_id.clone_from(&journal.run().run_id);
+        (self.events, self.journal) = (journal.events(self.listener.clone()), Some(journal));
+    }
+
+    /// Stops a run whose events are no longer saved.
+    pub(crate) fn check_saved(&self) -> Result<(), Stop> {
+        self.journal.as_ref().map_or(Ok(()), Journal::check).map_err(Stop::error)
+    }
+
+    /// Takes in a stored event.
+    pub(crate) fn replay(&mut self, event: &Event) {
+        self.alarm.replay(event);
+        match event {
+            Event::Landed { changes, .. } => self.add_changes(changes),
+            Event::Refused(refusal) => self.refused.push(refusal.clone()),
+            _ => {}
         }
     }
 
@@ -57,24 +89,38 @@ impl Ledger {
         self.warnings.push(message);
     }
 
-    /// The gate has sent their events.
+    /// Raises the alerts for what has happened `often`.
+    pub(crate) fn raise_alerts(&mut self, often: u64) {
+        let due = self.alarm.due(often);
+        due.iter().for_each(|alert| self.events.emit(&Event::Alert(alert.clone())));
+        self.alerted(due);
+    }
+
+    /// Their events have been sent.
     pub(crate) fn alerted(&mut self, alerts: impl IntoIterator<Item = Finding>) {
         for alert in alerts {
             self.warnings.push(format!("Alert (rule {}): {}", alert.rule, alert.message));
+            self.alarm.raised(&alert);
             self.alerts.push(alert);
         }
     }
 
     pub(crate) fn landed(&mut self, changes: &[ChangedPath]) {
         self.has_landed = true;
+        self.add_changes(changes);
+    }
+
+    fn add_changes(&mut self, changes: &[ChangedPath]) {
         for mut change in changes.iter().cloned() {
-            match (self.changes.remove(&change.path).map(|earlier| earlier.kind), change.kind) {
+            let path =
+                (change.path.base().outside().is_some(), change.path.absolute(Path::new("")));
+            match (self.changes.remove(&path).map(|earlier| earlier.kind), change.kind) {
                 (Some(ChangeKind::Added), ChangeKind::Deleted) => continue,
                 (Some(ChangeKind::Added), _) => change.kind = ChangeKind::Added,
                 (Some(ChangeKind::Deleted), _) => change.kind = ChangeKind::Modified,
                 _ => {}
             }
-            self.changes.insert(change.path.clone(), change);
+            self.changes.insert(path, change);
         }
     }
 
@@ -85,29 +131,30 @@ impl Ledger {
         self.warn_all(outcome.warnings.iter().map(|finding| finding.message.clone()));
         self.warn_all(outcome.notices.iter().cloned());
         self.alerted(outcome.alerts.iter().cloned());
-        self.refused.extend(outcome.refusal.clone());
+        outcome.refusal.iter().for_each(|refusal| self.add_refusal(refusal.clone()));
         self.pending.extend(outcome.pending.clone());
     }
 
-    pub(crate) fn refused(&mut self, refusal: Refusal) {
+    /// A refusal that is not the gate's.
+    pub(crate) fn refuse(&mut self, refusal: Refusal) {
+        self.events.emit(&Event::Refused(refusal.clone()));
+        self.add_refusal(refusal);
+    }
+
+    fn add_refusal(&mut self, refusal: Refusal) {
+        self.alarm.count(&refusal);
         self.refused.push(refusal);
     }
 
     pub(crate) fn changed_paths(&self) -> impl Iterator<Item = &RelPath> {
-        self.changes.keys()
+        self.changes.values().map(|change| &change.path)
     }
 
-    /// Whether so many calls were destructive, or tried to leave the workspace or reach a hidden
-    /// path, that the run has to end.
-    pub(crate) fn is_incident(&self) -> bool {
-        self.refused.iter().filter(|one| one.reason.is_violation()).count() >= MAX_VIOLATIONS
-    }
-
-    pub(crate) fn close(mut self, Stop { status, reason }: Stop, run_id: String) -> Report {
+    /// The report, as `complete` leaves it. It is saved if the run is stored.
+    pub(crate) fn close(mut self, stop: Stop, complete: impl FnOnce(&mut Report)) -> Report {
         self.warn_all([]);
-        let mut report = Report::new(status, reason);
-        report.resume_id = report.paused.then(|| run_id.clone());
-        report.run_id = Some(run_id);
+        let mut report = Report::new(stop.status, stop.reason);
+        report.run_id = Some(self.run_id);
         report.output = self.output;
         report.duration_ms = self.started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
         report.changes = self.changes.into_values().collect();
@@ -116,6 +163,37 @@ impl Ledger {
         (report.warnings, report.alerts) = (self.warnings, self.alerts);
         report.sandbox =
             self.jail.and_then(|jail| jail.backend()).map(|backend| backend.to_string());
+        complete(&mut report);
+        if let Some(journal) = self.journal {
+            save(&journal, &mut report, &self.listener);
+        }
         report
     }
+}
+
+fn save(journal: &Journal, report: &mut Report, listener: &Events) {
+    let kind = journal.run().kind;
+    let can_go_on =
+        kind == Kind::Run && !report.status.ends_the_task() || !report.pending.is_empty();
+    report.resume_id = report.run_id.clone().filter(|_| can_go_on);
+    match journal.finish(report) {
+        Ok(()) => {}
+        // A way back must not depend on the database.
+        Err(error) if kind == Kind::Undo => {
+            let message = format!("This undo is not on record: {error}");
+            listener.emit(&Event::Warning { message: message.clone() });
+            report.warnings.push(message);
+        }
+        Err(error) => {
+            (report.status, report.reason) =
+                (Status::Error, format!("the run is not saved to its end: {error}"));
+            (report.paused, report.resume_id) = (false, report.run_id.clone());
+        }
+    }
+    let Report { status, reason, duration_ms, .. } = report;
+    listener.emit(&Event::RunEnded {
+        status: *status,
+        reason: reason.clone(),
+        duration_ms: *duration_ms,
+    });
 }

@@ -32,6 +32,7 @@
 #![forbid(unsafe_code)]
 
 mod agent;
+mod alarm;
 mod budget;
 mod check;
 mod ledger;
@@ -49,7 +50,7 @@ pub use check::{Checked, Checker};
 pub use options::Options;
 pub use project::{
     Cell, Check, Diagnosis, Exec, HookTrial, Mark, Preview, PreviewedFile, Project, Proof, Row,
-    Undo,
+    Undo, decide, remembered_flags,
 };
 pub use tokio_util::sync::CancellationToken;
 pub use toprope_config::{Action, Hooks, OnIncident, PolicyTest, Standing, Trust};
@@ -58,4 +59,5 @@ pub use toprope_gate::{Approval, Approver, async_trait};
 pub use toprope_jail::{Command, Live, Stream};
 pub use toprope_models::{Choice, ChoiceError, Model, Window};
 pub use toprope_sandbox::PastRun;
-pub use toprope_types::{Event, Events, Limits, Report, Status};
+pub use toprope_store as store;
+pub use toprope_types::{Decision, Event, Events, Limits, Report, Status};

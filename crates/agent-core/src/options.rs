@@ -6,7 +6,9 @@ use serde_json::Value;
 use toprope_config::{Config, Hooks, OnIncident, PolicyTest};
 use toprope_context::Finder;
 use toprope_gate::Approval;
-use toprope_tools::{Bash, Commands, ContextRequest, Registry, RunCode, ShellExec};
+use toprope_tools::{
+    Bash, Commands, ContextRequest, Registry, RequestPermission, RunCode, ShellExec,
+};
 use toprope_types::{Backend, CommandRules, Environment, Level, Limits, Rules, without_dots};
 use toprope_validate::Policy;
 
@@ -50,6 +52,10 @@ pub struct Options {
     pub output_schema: Option<Value>,
     /// When the run and its commands are stopped.
     pub limits: Limits,
+    /// The database of runs; if `None`, `state.db` in toprope's state folder.
+    pub state_db: Option<PathBuf>,
+    /// The flags that these came from. Only a run that has them can be resumed from the command line.
+    pub flags: Option<Value>,
 }
 
 impl Options {
@@ -79,7 +85,7 @@ impl Options {
         if self.shell {
             tools = tools.with(Bash(commands.clone())).with(RunCode(commands.clone()));
         }
-        tools
+        tools.with(RequestPermission)
     }
 
     pub(crate) fn has_commands(&self) -> bool {
@@ -129,6 +135,8 @@ impl From<&Config> for Options {
             verify: settings.result.verify,
             output_schema: None,
             limits: config.limits.clone(),
+            state_db: settings.store.state_db,
+            flags: None,
         }
     }
 }

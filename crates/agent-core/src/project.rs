@@ -5,6 +5,7 @@ mod doctor;
 mod exec;
 mod incident;
 mod policy_test;
+mod stored;
 mod undo;
 
 use std::fmt;
@@ -16,6 +17,7 @@ use toprope_gate::{Approver, Gate};
 use toprope_hooks::Runner;
 use toprope_jail::{Command, Jail};
 use toprope_sandbox::{Reach, Workspace};
+use toprope_store::Store;
 use toprope_tools::{Commands, Registry};
 use toprope_types::{Backend, Environment, Events, Level};
 
@@ -23,6 +25,8 @@ pub use self::context::{Preview, PreviewedFile};
 pub use self::doctor::{Check, Diagnosis};
 pub use self::exec::Exec;
 pub use self::policy_test::{Cell, HookTrial, Mark, Proof, Row};
+pub(crate) use self::stored::Opened;
+pub use self::stored::{decide, remembered_flags};
 pub use self::undo::Undo;
 use crate::ledger::Ledger;
 use crate::stop::Stop;
@@ -84,16 +88,21 @@ impl Project {
         toprope_config::state_dir(&self.environment).map_err(Stop::usage)
     }
 
+    pub(crate) fn open(&self) -> Result<Workspace, Stop> {
+        self.open_in(&self.state_dir()?)
+    }
+
     #[expect(
         clippy::disallowed_methods,
         reason = "the workspace: opened here, for the gate and for undo"
     )]
-    pub(crate) fn open(&self) -> Result<Workspace, Stop> {
+    fn open_in(&self, state_dir: &Path) -> Result<Workspace, Stop> {
         let mut reach = Reach::default();
         reach.added.clone_from(&self.options.add_dirs);
         reach.exposed.clone_from(&self.options.expose);
+        reach.private = Store::files(&self.state_db()?);
         reach.environment = self.environment.clone();
-        Ok(Workspace::open_with(&self.root, &self.state_dir()?, &reach)?)
+        Ok(Workspace::open_with(&self.root, state_dir, &reach)?)
     }
 
     /// A jail, of which `ledger` hears.
@@ -130,12 +139,11 @@ impl Project {
 
     pub(crate) fn gate(
         &self,
-        run_id: &str,
         workspace: Workspace,
         tools: Registry,
         ledger: &mut Ledger,
     ) -> Result<Gate, Stop> {
-        let options = &self.options;
+        let (options, run_id) = (&self.options, &ledger.run_id);
         let is_unisolated = ledger.jail.as_ref().is_some_and(|jail| jail.may_use(Backend::None));
         let policy =
             options.policy(workspace.view().root(), &self.environment)?.unisolated(is_unisolated);
@@ -143,20 +151,23 @@ impl Project {
         let root = workspace.view().root().to_owned();
         let hooks = Runner::new(options.hooks.active.clone(), root, &self.environment, run_id);
         let gate = Gate::new(run_id, workspace, tools, policy).hooks(
-            hooks.events(self.events.clone()),
+            hooks.events(ledger.events.clone()),
             &options.hooks.files,
             &options.hooks.shadows,
         );
         ledger.warn_all(gate.unmatched_hooks());
         Ok(gate
             .approval(options.approval.clone())
-            .approver(self.approver.clone())
-            .events(self.events.clone()))
+            .approver(self.approver.clone(), toprope_config::person(&self.environment))
+            .journal(ledger.journal.clone())
+            .events(ledger.events.clone()))
     }
 
     /// Passes on what the workspace has to say. If the run changed it, prunes its records and updates
     /// its index.
-    pub(crate) fn close(&self, workspace: &Workspace, ledger: &mut Ledger) {
+    pub(crate) fn close(&self, gate: Gate, ledger: &mut Ledger) {
+        ledger.warn_all(gate.release().err().map(|error| error.to_string()));
+        let workspace = gate.into_workspace();
         self.update_index(workspace.view(), ledger);
         let (notices, limits) = (workspace.take_notices(), &self.options.limits);
         let pruned = (ledger.has_landed || !notices.is_empty())
@@ -165,10 +176,6 @@ impl Project {
             notices.into_iter().chain(pruned.and_then(Result::err).map(|error| error.to_string())),
         );
     }
-}
-
-pub(crate) fn new_run_id() -> String {
-    uuid::Uuid::now_v7().to_string()
 }
 
 impl fmt::Debug for Project {

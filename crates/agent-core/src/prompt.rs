@@ -1,5 +1,6 @@
 //! The instructions and the first message.
 
+use serde_json::Value;
 use toprope_gate::Gate;
 use toprope_types::{Digest, Level, Message, Role, Text, excerpt};
 
@@ -31,7 +32,7 @@ pub(crate) fn opening(
     task: &str,
     mut parts: Vec<String>,
     check: Option<Checked>,
-    options: &Options,
+    (options, schema): (&Options, Option<&Value>),
     gate: &mut Gate,
     ledger: &mut Ledger,
 ) -> Vec<Message> {
@@ -43,13 +44,8 @@ pub(crate) fn opening(
     }
     let again = "It runs again when you say that you are done, and must pass.";
     parts.extend(check.iter().map(|check| format!("{}\n{again}", check.observation)));
-    if gate.conceal(task) != task {
-        ledger.warn(
-            "The task holds what looks like a key, and is sent to the model as it is.".to_owned(),
-        );
-    }
-    parts.push(if parts.is_empty() { task.to_owned() } else { format!("Task: {task}") });
-    parts.extend(options.output_schema.iter().map(|schema| {
+    parts = with_task(parts, task);
+    parts.extend(schema.iter().map(|schema| {
         format!("Your final answer must be only JSON that fits this schema:\n{schema}")
     }));
     for (globs, rule) in [
@@ -71,6 +67,11 @@ pub(crate) fn opening(
         parts.push(CALL_A_TOOL.to_owned());
     }
     vec![Message::new(Role::System, instructions), Message::new(Role::User, parts.join("\n\n"))]
+}
+
+pub(crate) fn with_task(mut parts: Vec<String>, task: &str) -> Vec<String> {
+    parts.push(if parts.is_empty() { task.to_owned() } else { format!("Task: {task}") });
+    parts
 }
 
 fn project_instructions(gate: &mut Gate, ledger: &mut Ledger) -> Option<String> {

@@ -4,20 +4,23 @@ mod act;
 mod ask;
 mod context;
 mod hooks;
+mod progress;
 mod review;
+mod task;
 
 use toprope_context::Finder;
 use toprope_gate::Gate;
 use toprope_models::Model;
 use toprope_types::{Message, Role, ToolSpec, excerpt};
 
+use self::progress::Next;
+pub(crate) use self::progress::Progress;
+use crate::Options;
 use crate::budget::Budget;
 use crate::ledger::Ledger;
-use crate::repeats::Repeats;
 use crate::schema::OutputSchema;
 use crate::stop::Stop;
 use crate::verify::Verifier;
-use crate::{Options, prompt};
 
 /// How much the history keeps of a reply that could not be used.
 const REMNANT_BYTES: usize = 4000;
@@ -27,73 +30,69 @@ pub(crate) struct Run<'a> {
     pub(crate) options: &'a Options,
     pub(crate) gate: Gate,
     pub(crate) finder: Finder,
+    /// Those of the last request.
     pub(crate) tools: Vec<ToolSpec>,
     pub(crate) verifier: Option<Verifier>,
     pub(crate) schema: Option<OutputSchema>,
     pub(crate) ledger: &'a mut Ledger,
     pub(crate) budget: &'a mut Budget,
     pub(crate) progress: Progress,
-}
-
-/// What a run has said and tried so far.
-#[derive(Default)]
-pub(crate) struct Progress {
-    /// Only ever appended to, so that the server's prompt cache holds.
-    history: Vec<Message>,
-    /// How many of its messages have been estimated, and their tokens with those of the tools.
-    estimated: (usize, u64),
-    repeats: Repeats,
-    /// Replies in a row that were empty or cut short.
-    unusable_replies: u32,
-    /// Whether the last reply was asked if its quoted call was meant to run.
-    was_asked_about_quote: bool,
-    failed_checks: u32,
-    failed_schemas: u32,
-    /// How often Stop hooks have sent the model back.
-    prolongations: u32,
+    pub(crate) is_resumed: bool,
 }
 
 impl Run<'_> {
-    pub(crate) async fn work(&mut self, task: &str) -> Result<(), Stop> {
-        let ended = self.converse(task).await;
+    pub(crate) async fn work(&mut self) -> Result<(), Stop> {
+        let ended = self.converse().await;
+        self.sound_alerts().await;
         let doubt =
             self.verifier.as_ref().and_then(|verifier| verifier.doubt(self.ledger.changed_paths()));
         doubt.into_iter().for_each(|warning| self.ledger.warn(warning));
         ended
     }
 
-    async fn converse(&mut self, task: &str) -> Result<(), Stop> {
-        let added = self.begin(task).await?;
-        let check = self.verify().await?;
-        let files = self.first_files(task, check.as_ref());
-        self.progress.history = prompt::opening(
-            task,
-            [files, added].concat(),
-            check,
-            self.options,
-            &mut self.gate,
-            self.ledger,
-        );
+    /// Each turn of the loop follows from what is saved, so a resumed run just enters it.
+    async fn converse(&mut self) -> Result<(), Stop> {
+        self.greet_hooks().await?;
         loop {
-            self.budget.check_step()?;
-            let reply = self.ask().await?;
-            self.correct_estimate(reply.usage);
-            if let Some(complaint) = self.complaint(&reply)? {
-                self.send_back(&excerpt(&reply.text, REMNANT_BYTES), complaint);
-            } else if !reply.calls.is_empty() {
-                self.progress.history.push(Message::assistant(&reply.text, reply.calls.clone()));
-                self.act(&reply.calls).await?;
-            } else if let Some(objection) = self.review(&reply.text).await? {
-                self.send_back(&reply.text, objection);
-            } else {
-                return Ok(());
+            match self.progress.next() {
+                Next::Task(task) => self.begin(&task).await?,
+                Next::Ask => self.step().await?,
+                Next::Act(call) => self.act(&call).await?,
+                Next::Review(answer) => match self.review(&answer).await? {
+                    Some(objection) => self.send_back(objection)?,
+                    None => return Ok(()),
+                },
             }
+            self.sound_alerts().await;
         }
     }
 
-    fn send_back(&mut self, reply: &str, feedback: String) {
+    async fn step(&mut self) -> Result<(), Stop> {
+        self.check_incident()?;
+        self.budget.check_step()?;
+        self.progress.pass_on_notes();
+        self.tools = self.gate.tools_on_offer();
+        let reply = self.ask().await?;
+        self.correct_estimate(reply.usage);
+        let Some(complaint) = self.complaint(&reply)? else {
+            let journal = self.ledger.journal.as_ref();
+            self.progress.add_reply(reply, |text| journal.is_some_and(|it| it.alters(text)));
+            return self.save();
+        };
+        self.progress
+            .history
+            .push(Message::assistant(excerpt(&reply.text, REMNANT_BYTES), Vec::new()));
+        self.send_back(complaint)
+    }
+
+    fn send_back(&mut self, feedback: String) -> Result<(), Stop> {
         self.ledger.output.clear();
-        self.progress.history.push(Message::assistant(reply, Vec::new()));
         self.progress.history.push(Message::new(Role::User, feedback));
+        self.save()
+    }
+
+    fn save(&self) -> Result<(), Stop> {
+        let journal = self.ledger.journal.as_ref();
+        journal.map_or(Ok(()), |journal| self.progress.save(journal, self.gate.seen()))
     }
 }

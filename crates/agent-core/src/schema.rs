@@ -5,7 +5,10 @@ use toprope_types::excerpt;
 
 use crate::stop::Stop;
 
-pub(crate) struct OutputSchema(jsonschema::Validator);
+pub(crate) struct OutputSchema {
+    pub(crate) source: Value,
+    validator: jsonschema::Validator,
+}
 
 impl OutputSchema {
     pub(crate) fn new(schema: &Value) -> Result<Self, Stop> {
@@ -15,7 +18,10 @@ impl OutputSchema {
                 describe(&error)
             ))
         };
-        jsonschema::validator_for(schema).map(Self).map_err(invalid)
+        Ok(Self {
+            source: schema.clone(),
+            validator: jsonschema::validator_for(schema).map_err(invalid)?,
+        })
     }
 
     /// The answer's JSON, which may stand in a code fence, or what is wrong with it.
@@ -28,7 +34,7 @@ impl OutputSchema {
             .or_else(|error| fenced().map_or(Err(error), parse))
             .map_err(|error| format!("it is not JSON ({error})"))?;
         let problems: Vec<_> =
-            self.0.iter_errors(&value).take(5).map(|error| describe(&error)).collect();
+            self.validator.iter_errors(&value).take(5).map(|error| describe(&error)).collect();
         if problems.is_empty() { Ok(json.trim()) } else { Err(problems.join("; ")) }
     }
 }

@@ -1,6 +1,6 @@
 //! Why a run ends without an accepted answer.
 
-use toprope_types::{Pending, Status, Verdict};
+use toprope_types::{Pending, Report, Status, Verdict};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Stop {
@@ -23,20 +23,35 @@ impl Stop {
     }
 
     pub(crate) fn paused(pending: &Pending) -> Self {
-        let tool = &pending.tool;
-        let capabilities: Vec<_> = pending.capabilities.iter().map(ToString::to_string).collect();
-        let reason = match pending.findings.iter().find(|finding| finding.verdict == Verdict::Ask) {
-            Some(finding) => format!(
-                "{tool} needs a person's approval (rule {}). Run it in a terminal.",
-                finding.rule
-            ),
-            None => format!(
-                "{tool} needs approval, and nobody can be asked. Run it in a terminal, pass \
-             --auto, or add {} to --approve-caps.",
-                capabilities.join(",")
+        let Pending { tool, approval_id, capabilities, findings, permission, .. } = pending;
+        let capabilities: Vec<_> = capabilities.iter().map(ToString::to_string).collect();
+        let ask = findings.iter().find(|finding| finding.verdict == Verdict::Ask);
+        let (need, flags) = match (permission, ask) {
+            (Some(permission), _) => (format!("the model asks for {permission}"), String::new()),
+            (_, Some(ask)) => (format!("{tool} needs a person (rule {})", ask.rule), String::new()),
+            _ => (
+                format!("{tool} needs approval"),
+                format!(", or resume with --approve-caps {} or --auto", capabilities.join(",")),
             ),
         };
-        Self::new(Status::Paused, reason)
+        Self::new(
+            Status::Paused,
+            format!(
+                "{need}. Decide with `toprope approve {approval_id}` or `toprope deny`{flags}."
+            ),
+        )
+    }
+}
+
+impl From<Stop> for Box<Report> {
+    fn from(Stop { status, reason }: Stop) -> Self {
+        Report::new(status, reason).into()
+    }
+}
+
+impl From<toprope_store::Error> for Stop {
+    fn from(error: toprope_store::Error) -> Self {
+        Self::new(error.status(), error)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use toprope_gate::Gate;
 use toprope_tools::{Commands, Ending};
-use toprope_types::{Event, Globs, Observation, RelPath};
+use toprope_types::{Event, Globs, Observation, Refusal, RelPath};
 
 use crate::budget::Budget;
 use crate::ledger::Ledger;
@@ -52,6 +52,9 @@ impl Verifier {
         let output = checked.map_err(|error| {
             Stop::error(format!("the verify command did not run: {}", error.cause()))
         })?;
+        if let Some(limit) = output.ran.and_then(|ran| ran.limit) {
+            ledger.refuse(Refusal::new("verify", limit));
+        }
         let (passed, mut observation) = (output.ending == Ending::Succeeded, output.observation);
         ledger.alerted(gate.vet("The output of the check", &mut observation));
         events.emit(&Event::VerifyFinished { passed, output: observation.data.clone() });

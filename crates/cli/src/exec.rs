@@ -2,19 +2,16 @@
 
 use std::process::ExitCode;
 
-use toprope_agent_core::{CancellationToken, Command, Event, Events, Exec, Project, Status};
+use toprope_agent_core::{Command, Event, Events, Exec, Report, Status};
 use toprope_config::Format;
 
 use crate::flags::ExecFlags;
+use crate::invocation::{Failure, Invocation};
 use crate::output::Output;
 use crate::process;
 
-pub(crate) async fn exec(
-    project: Project,
-    flags: &ExecFlags,
-    output: &Output,
-    cancel: &CancellationToken,
-) -> ExitCode {
+pub(crate) async fn exec(invocation: &Invocation, flags: &ExecFlags) -> Result<ExitCode, Failure> {
+    let Invocation { output, cancel, .. } = invocation;
     let mut command = match &flags.words[..] {
         [line] if line.contains(|c: char| c.is_whitespace() || "|&;<>$`*".contains(c)) => {
             Command::shell(line)
@@ -27,22 +24,24 @@ pub(crate) async fn exec(
     let mut exec = Exec::new(command);
     (exec.dry_run, exec.allow_broken_syntax) = (flags.dry_run, flags.allow_broken_syntax);
 
-    // The person has just typed the command, and has seen its output.
-    let shown = output.events();
-    let is_news = move |event: &Event| {
-        !is_text || !matches!(event, Event::ToolCall(_) | Event::ToolResult { .. })
-    };
-    let mut report = project
-        .events(Events::new(move |event| {
-            if is_news(event) {
-                shown.emit(event)
-            }
-        }))
-        .exec(exec)
-        .await;
+    let mut report = invocation.project()?.events(events(output)).exec(exec).await;
     if is_text {
         report.output = report.diff.clone().unwrap_or_default().trim_end_matches('\n').to_owned();
     }
+    Ok(finish(report, output))
+}
+
+/// The person knows the command, and sees its output.
+pub(crate) fn events(output: &Output) -> Events {
+    let (shown, is_text) = (output.events(), output.format == Format::Text);
+    Events::new(move |event| {
+        if !is_text || !matches!(event, Event::ToolCall(_) | Event::ToolResult { .. }) {
+            shown.emit(event)
+        }
+    })
+}
+
+pub(crate) fn finish(report: Report, output: &Output) -> ExitCode {
     let own = report.exit_code.filter(|code| report.status == Status::Error && *code != 0);
     let code = output.finish(report);
     own.map_or(code, |own| u8::try_from(own).unwrap_or(u8::MAX).into())

@@ -1,5 +1,7 @@
 //! The commands. Their settings are declared with the config keys, in `toprope-config`.
 
+mod stored;
+
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -7,17 +9,21 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use toprope_config::{
     ApprovalSettings, CommandLimitSettings, CommandSettings, Format, OutputSettings, ReachSettings,
-    SandboxSettings, Settings, UndoSettings,
+    SandboxSettings, Settings, StoreSettings, UndoSettings,
 };
 use toprope_types::Time;
+
+pub(crate) use self::stored::{AuditFlags, DecisionFlags, LookCommand};
 
 /// A coding agent whose every action is a transaction: staged, judged, then landed whole or dropped.
 #[derive(Debug, Parser)]
 #[command(name = "toprope", version)]
 pub(crate) struct Cli {
-    /// The workspace
-    #[arg(long, global = true, value_name = "DIR", default_value = ".", help_heading = "Options")]
-    pub(crate) root: PathBuf,
+    /// The workspace [default: ., or the stored run's]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Options")]
+    pub(crate) root: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) store: StoreSettings,
     #[command(subcommand)]
     pub(crate) command: Command,
 }
@@ -38,6 +44,14 @@ pub(crate) enum Command {
     Exec(Box<ExecFlags>),
     /// Take back what a run changed; later edits are left alone
     Undo(UndoFlags),
+    #[command(flatten)]
+    Look(LookCommand),
+    /// Say yes to what waits; a paused exec then goes on at once
+    #[command(after_help = "Example:\n  toprope approve 3f9a && toprope run --resume-id RUN")]
+    Approve(DecisionFlags),
+    /// Say no to what waits; the model is told the reason
+    #[command(after_help = "Example:\n  toprope deny 3f9a --reason 'Keep the old API'")]
+    Deny(DecisionFlags),
     /// Say what the policy finds in files or commands; nothing is run
     #[command(
         after_help = "It exits 10 on ask, block or a syntax error, except with --commands.\n\n\
@@ -90,6 +104,9 @@ pub(crate) struct PolicyTestFlags {
 pub(crate) struct RunFlags {
     /// What to do; `-` or none reads it from a piped stdin
     pub(crate) task: Option<String>,
+    /// Go on with this stored run, under its flags and any that are given; a task is then optional
+    #[arg(long, value_name = "ID")]
+    pub(crate) resume_id: Option<String>,
     #[command(flatten)]
     settings: Settings,
 }
@@ -97,8 +114,11 @@ pub(crate) struct RunFlags {
 #[derive(Debug, Args)]
 pub(crate) struct ExecFlags {
     /// The program and its arguments, or one argument that is a line for Bash
-    #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
+    #[arg(value_name = "CMD", required_unless_present = "resume_id", trailing_var_arg = true)]
     pub(crate) words: Vec<String>,
+    /// Go on with this paused exec
+    #[arg(long, value_name = "ID", conflicts_with_all = ["words", "dry_run", "env", "allow_broken_syntax"])]
+    pub(crate) resume_id: Option<String>,
     /// Print what it changed, and drop that
     #[arg(long)]
     pub(crate) dry_run: bool,
@@ -230,6 +250,15 @@ pub(crate) struct TrustFlags {
 }
 
 impl Command {
+    /// The stored run that it goes on with.
+    pub(crate) fn resume_id(&self) -> Option<&str> {
+        match self {
+            Self::Run(flags) => flags.resume_id.as_deref(),
+            Self::Exec(flags) => flags.resume_id.as_deref(),
+            _ => None,
+        }
+    }
+
     /// The settings among its flags.
     pub(crate) fn settings(&self) -> Settings {
         let mut all = Settings::default();
@@ -243,6 +272,8 @@ impl Command {
                     flags.limits.command_timeout.into_iter().chain(flags.timeout).min();
             }
             Self::Undo(flags) => all.output = flags.output.clone(),
+            Self::Look(command) => all.output = command.output().clone(),
+            Self::Approve(flags) | Self::Deny(flags) => all.output = flags.output.clone(),
             Self::Check(flags) => (all.reach.trust, all.output.json) = (flags.trust, flags.json),
             Self::Context(flags) => {
                 (all.reach.trust, all.output.json) = (flags.trust, flags.json);

@@ -8,9 +8,12 @@ mod doctor;
 mod exec;
 mod flags;
 mod init;
+mod invocation;
+mod look;
 mod output;
 mod policy;
 mod process;
+mod resume;
 mod run;
 mod trust;
 mod undo;
@@ -19,18 +22,17 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
-use toprope_agent_core::{CancellationToken, Error, Options, Project, Report, Status};
+use toprope_agent_core::{CancellationToken, Report, Status};
 use toprope_config::Config;
-use toprope_types::Environment;
-use toprope_ui::Prompt;
 
 use crate::flags::{Cli, Command};
+use crate::invocation::{Failure, Invocation};
 use crate::output::Output;
 
 fn main() -> ExitCode {
     let (arguments, environment) = (process::arguments(), toprope_config::environment());
     let cancel = CancellationToken::new();
-    let Cli { root, command } = match Cli::try_parse_from(&arguments) {
+    let Cli { root, store, command } = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
         Err(error) => {
             _ = error.print();
@@ -45,11 +47,18 @@ fn main() -> ExitCode {
         }
     };
     process::start_logging(&environment);
-    let flags = command.settings();
-    // No mistake in a file may stand in the way of taking a run back.
+    let mut flags = command.settings();
+    flags.store = store;
+    let load = || Config::load(&environment, root.as_deref().unwrap_or(Path::new(".")), &flags);
     let config = match command {
-        Command::Undo(_) | Command::Init(_) | Command::Trust(_) => Ok(Config::of_flags(&flags)),
-        _ => Config::load(&environment, &root, &flags),
+        Command::Init(_) | Command::Trust(_) => Ok(Config::of_flags(&flags)),
+        // No mistake in a file may stand in the way of taking a run back.
+        Command::Undo(_) => {
+            let mut config = Config::of_flags(&flags);
+            config.settings.store = load().map_or(config.settings.store, |all| all.settings.store);
+            Ok(config)
+        }
+        _ => load(),
     };
     let format = config.as_ref().map_or(&flags, |config| &config.settings).output.format();
     let output = Output::new(format, &environment, cancel.clone());
@@ -57,52 +66,47 @@ fn main() -> ExitCode {
         Ok(config) => config,
         Err(error) => return output.finish(Report::new(Status::Usage, error)),
     };
-    config.warnings.iter().for_each(|warning| output.warn(warning.clone()));
-    let project = || project(&root, &config, &environment, &output, &cancel);
-    let work = async {
-        Ok(match &command {
-            Command::Run(flags) => {
-                output.finish(run::run(project()?, flags, &config, &environment, &cancel).await)
-            }
-            Command::Exec(flags) => exec::exec(project()?, flags, &output, &cancel).await,
-            Command::Undo(flags) => undo::undo(&project()?, flags, &output),
-            Command::Check(flags) => {
-                check::check(&root, &flags.inputs, &config, &environment, &output)
-            }
-            Command::Context(flags) => {
-                context::context(&project()?, flags, (&config, &environment), &output, &cancel)
-                    .await
-            }
-            Command::Init(flags) => init::init(&root, flags, &output),
-            Command::Trust(flags) => {
-                project()?;
-                trust::trust(&root, flags, &environment, &output)
-            }
-            Command::Policy(_) => policy::test(&project()?, &output).await,
-            Command::Doctor(_) => doctor::doctor(&project()?, &output).await,
-        })
-    };
-    match process::block_on(&cancel, work) {
+    let invocation = Invocation { root, flags, config, environment, output, cancel };
+    let Invocation { output, cancel, .. } = &invocation;
+    match process::block_on(cancel, dispatch(&invocation, &command)) {
         Ok(Ok(code)) => code,
-        Ok(Err::<_, Error>(error)) => output.finish(Report::new(Status::Usage, error)),
+        Ok(Err(report)) => output.finish(*report),
         Err(error) => output.finish(Report::new(Status::Error, format!("cannot start: {error}"))),
     }
 }
 
-fn project(
-    root: &Path,
-    config: &Config,
-    environment: &Environment,
-    output: &Output,
-    cancel: &CancellationToken,
-) -> Result<Project, Error> {
-    let project = Project::new(root)?
-        .options(Options::from(config))
-        .environment(environment.clone())
-        .events(output.events())
-        .cancel_on(cancel.clone());
-    Ok(match process::keyboard() {
-        Some(keyboard) => project.approver(Prompt::new(output.screen.clone(), keyboard)),
-        None => project,
+async fn dispatch(invocation: &Invocation, command: &Command) -> Result<ExitCode, Failure> {
+    let Invocation { config, environment, output, cancel, .. } = invocation;
+    let (root, project) = (invocation.root(), || invocation.project());
+    // What is about a stored run has nothing to do with the folder that it is typed in.
+    if command.resume_id().is_none()
+        && !matches!(command, Command::Look(_) | Command::Approve(_) | Command::Deny(_))
+    {
+        config.warnings.iter().for_each(|warning| output.warn(warning.clone()));
+    }
+    Ok(match (command, command.resume_id()) {
+        (Command::Run(flags), Some(id)) => {
+            resume::resume(invocation, id, flags.task.as_deref()).await?
+        }
+        (_, Some(id)) => resume::resume(invocation, id, None).await?,
+        (Command::Run(flags), _) => run::run(invocation, None, flags.task.as_deref()).await?,
+        (Command::Exec(flags), _) => exec::exec(invocation, flags).await?,
+        (Command::Undo(flags), _) => undo::undo(&project()?, flags, output),
+        (Command::Look(command), _) => look::look(invocation, command)?,
+        (Command::Approve(flags), _) => resume::decide(invocation, flags, true).await?,
+        (Command::Deny(flags), _) => resume::decide(invocation, flags, false).await?,
+        (Command::Check(flags), _) => {
+            check::check(&root, &flags.inputs, config, environment, output)
+        }
+        (Command::Context(flags), _) => {
+            context::context(&project()?, flags, (config, environment), output, cancel).await
+        }
+        (Command::Init(flags), _) => init::init(&root, flags, output),
+        (Command::Trust(flags), _) => {
+            project()?;
+            trust::trust(&root, flags, environment, output)
+        }
+        (Command::Policy(_), _) => policy::test(&project()?, output).await,
+        (Command::Doctor(_), _) => doctor::doctor(&project()?, output).await,
     })
 }

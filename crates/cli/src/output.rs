@@ -99,6 +99,20 @@ impl Output {
             Format::Text => print(text),
             _ => data.iter().try_for_each(print_json),
         };
+        self.exit(printed, status)
+    }
+
+    /// Prints one line of many.
+    pub(crate) fn print_one(
+        &self,
+        data: &impl Serialize,
+        text: impl FnOnce() -> String,
+    ) -> io::Result<()> {
+        if self.format == Format::Text { print(&text()) } else { print_json(data) }
+    }
+
+    /// The code for `status`, unless the result could not be written. A reader may go away.
+    pub(crate) fn exit(&self, printed: io::Result<()>, status: Status) -> ExitCode {
         match printed {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
                 self.progress.finish(&Report::new(

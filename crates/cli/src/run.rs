@@ -1,48 +1,46 @@
 //! `toprope run`: finds the task and the model, and starts the agent.
 
-use toprope_agent_core::{
-    Agent, CancellationToken, Choice, ChoiceError, Options, Project, Report, Status,
-};
-use toprope_config::Config;
-use toprope_types::Environment;
+use std::process::ExitCode;
 
-use crate::flags::RunFlags;
+use toprope_agent_core::{Agent, Choice, ChoiceError, Options, Project, Report, Status};
+use toprope_config::Config;
+use toprope_types::Secrets;
+
+use crate::invocation::{Failure, Invocation, usage};
 use crate::process;
 
-/// Why the run never started.
-struct NotStarted(Status, String);
-
-fn usage(reason: impl ToString) -> NotStarted {
-    NotStarted(Status::Usage, reason.to_string())
-}
-
+/// A run that is resumed reads stdin only if it is told to.
 pub(crate) async fn run(
-    project: Project,
-    flags: &RunFlags,
-    config: &Config,
-    environment: &Environment,
-    cancel: &CancellationToken,
-) -> Report {
+    invocation: &Invocation,
+    resume_id: Option<&str>,
+    task: Option<&str>,
+) -> Result<ExitCode, Failure> {
+    let Invocation { config, cancel, output, .. } = invocation;
+    let project = invocation.project()?;
     let prepare = async {
-        let task = process::task(flags.task.as_deref()).await.map_err(usage)?;
-        Ok((agent(project, config, environment).await?, task))
+        let task = match resume_id.is_some() && task.is_none() {
+            true => None,
+            false => Some(process::task(task).await.map_err(usage)?),
+        };
+        Ok::<_, Failure>((agent(project, invocation).await?, task))
     };
-    match cancel.run_until_cancelled(tokio::time::timeout(config.limits.time, prepare)).await {
-        Some(Ok(Ok((agent, task)))) => agent.run(&task).await,
-        Some(Ok(Err(NotStarted(status, reason)))) => Report::new(status, reason),
+    let prepared = cancel.run_until_cancelled(tokio::time::timeout(config.limits.time, prepare));
+    let report = match prepared.await {
+        Some(Ok(prepared)) => match (prepared?, resume_id) {
+            ((agent, task), Some(id)) => agent.resume(id, task.as_deref()).await,
+            ((agent, task), None) => agent.run(&task.unwrap_or_default()).await,
+        },
         Some(Err(_)) => Report::new(
             Status::Timeout,
             "the time ran out before the run began. Is a pipe still open?",
         ),
         None => Report::new(Status::Cancelled, "cancelled before the run began"),
-    }
+    };
+    Ok(output.finish(report))
 }
 
-async fn agent(
-    project: Project,
-    config: &Config,
-    environment: &Environment,
-) -> Result<Agent, NotStarted> {
+async fn agent(project: Project, invocation: &Invocation) -> Result<Agent, Failure> {
+    let Invocation { config, environment, .. } = invocation;
     let mut options = Options::from(config);
     if let Some(path) = config.settings.result.output_schema.clone() {
         // The file may be a pipe that never ends.
@@ -50,9 +48,15 @@ async fn agent(
         options.output_schema = Some(schema.map_err(usage)?.map_err(usage)?);
     }
     let model = choice(config).connect(environment).await.map_err(|error| match error {
-        ChoiceError::Server(reason) => NotStarted(Status::ProviderError, reason),
+        ChoiceError::Server(reason) => Report::new(Status::ProviderError, reason).into(),
         _ => usage(error),
     })?;
+    // The run stays with this model, wherever the choice came from.
+    let mut flags = invocation.flags.clone();
+    flags.model.model = Some(model.name().to_owned());
+    flags.model.base_url =
+        model.address().or(flags.model.base_url.map(|_| Secrets::MARK.to_owned()));
+    options.flags = Some(flags.to_remember().map_err(usage)?);
     Ok(project.options(options).agent(model))
 }
 

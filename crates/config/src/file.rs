@@ -44,5 +44,14 @@ pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>, Error> {
 
 /// The absolute path that `path` names, by its text alone. It need not exist.
 pub fn whole_path(path: &Path) -> PathBuf {
-    without_dots(std::path::absolute(path).as_deref().unwrap_or(path))
+    without_dots(&absolute(path))
+}
+
+/// The same without symlinks, if it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| whole_path(path))
+}
+
+pub(crate) fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
 }

@@ -57,14 +57,10 @@ pub(crate) struct Found {
     shadows: BTreeSet<PathBuf>,
 }
 
-pub(crate) fn real_root(root: &Path) -> PathBuf {
-    root.canonicalize().unwrap_or_else(|_| file::whole_path(root))
-}
-
 fn users_files(environment: &Environment) -> Vec<(PathBuf, Dialect)> {
     let own = own_folder(environment, "XDG_CONFIG_HOME", ".config");
     let own = own.map(|folder| (folder.join("settings.json"), Dialect::Own));
-    let home = environment.home().map(|home| real_root(&home));
+    let home = environment.home().map(|home| crate::real_path(&home));
     let others =
         IN_HOME.iter().filter_map(|(name, dialect)| Some((home.as_ref()?.join(name), *dialect)));
     own.into_iter().chain(others).collect()

@@ -20,14 +20,16 @@ mod layer;
 mod load;
 mod policy_test;
 mod problem;
+mod remember;
 mod rules;
 mod schema;
 mod settings;
 mod trust;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-pub use file::{read_json, read_text, whole_path};
+use file::absolute;
+pub use file::{read_json, read_text, real_path, whole_path};
 pub use hooks::Hooks;
 pub use init::{Started, init};
 pub use load::Config;
@@ -38,7 +40,7 @@ pub use settings::{
     OnIncident, OutputSettings, ReachSettings, ResultSettings, RunLimitSettings, SandboxSettings,
     Settings, StoreSettings, UndoSettings,
 };
-use toprope_types::Environment;
+use toprope_types::{Environment, Person};
 pub use trust::record::{Standing, Trust, TrustedHook};
 
 /// A setting that cannot be used.
@@ -56,8 +58,18 @@ pub enum Error {
     /// A path among the flags cannot be a setting.
     #[error("a path among the flags is not UTF-8. Give a symlink to it instead.")]
     NotUnicode,
-    /// There is no place for undo records.
-    #[error("there is no folder for undo records. Set HOME or XDG_STATE_HOME to an absolute path.")]
+    /// A flag of a stored run cannot be used again.
+    #[error("the run's --{} {problem}. Pass it again.", key.replace('_', "-"))]
+    Forgotten {
+        /// Its key.
+        key: String,
+        /// Why not.
+        problem: String,
+    },
+    /// There is no place for runs and undo records.
+    #[error(
+        "there is no folder for runs and undo records. Set HOME or XDG_STATE_HOME to an absolute path."
+    )]
     NoStateFolder,
 }
 
@@ -73,6 +85,20 @@ pub fn environment() -> Environment {
 /// Where stages and undo records go: `$XDG_STATE_HOME/toprope`.
 pub fn state_dir(environment: &Environment) -> Result<PathBuf, Error> {
     own_folder(environment, "XDG_STATE_HOME", ".local/state").ok_or(Error::NoStateFolder)
+}
+
+/// The database of runs: the one that was `given`, or `state.db` in the [`state_dir`].
+pub fn state_db(environment: &Environment, given: Option<&Path>) -> Result<PathBuf, Error> {
+    given.map_or_else(|| Ok(state_dir(environment)?.join("state.db")), |path| Ok(absolute(path)))
+}
+
+/// Who runs this process: `USER`, or else the account's name.
+pub fn person(environment: &Environment) -> Person {
+    let (mut person, uid) = (Person::default(), nix::unistd::getuid());
+    let account = || Some(nix::unistd::User::from_uid(uid).ok()??.name);
+    let name = environment.get("USER").map(str::to_owned).or_else(account);
+    (person.by, person.uid) = (name.unwrap_or_else(|| format!("user {uid}")), Some(uid.as_raw()));
+    person
 }
 
 /// Where the index goes: `$XDG_CACHE_HOME/toprope`, if there is such a place.

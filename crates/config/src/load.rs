@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use toprope_types::{CommandRules, Environment, Limits, Rules, excerpt};
 
-use crate::hooks::{Found, real_root};
+use crate::hooks::Found;
 use crate::layer::{Keys, Layer, typed};
 use crate::{
     CommandLimitSettings, Error, Hooks, PolicyTest, Settings, Standing, own_folder, trust,
@@ -66,7 +66,7 @@ impl Config {
         let (mut all, mut workspace) =
             (user.transpose()?.unwrap_or_default(), read(root.join(WORKSPACE_FILE))?);
 
-        let real = real_root(root);
+        let real = crate::real_path(root);
         let found = Found::of_workspace(environment, &real, &workspace);
         let standing = match flags.reach.trust || typed::<Settings>(&all.keys).reach.trust {
             true => Standing::Trusted,
@@ -148,9 +148,8 @@ fn distrust(standing: &Standing, keys: &[String], hooks: &Hooks) -> Option<Strin
 }
 
 /// In a file, `~` is the home folder and a relative path starts at the workspace root.
-#[expect(clippy::disallowed_methods, reason = "environment: the root may be relative")]
 fn with_whole_paths(mut layer: Layer, root: &Path, environment: &Environment) -> Layer {
-    let root = std::path::absolute(root).unwrap_or_else(|_| root.to_owned());
+    let root = crate::absolute(root);
     let paths = layer.keys.iter_mut().filter(|(key, _)| {
         ["add_dir", "expose", "output_schema", "state_db"].contains(&key.as_str())
     });

@@ -4,13 +4,15 @@
 use std::fs;
 
 use clap::{CommandFactory, Parser};
-use toprope_config::{Config, Error, Settings};
+use toprope_config::{Config, Error, Settings, StoreSettings};
 use toprope_types::Environment;
 
 #[derive(Parser)]
 struct Cli {
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    store: StoreSettings,
 }
 
 fn load(user: &str, workspace: impl AsRef<[u8]>, flags: &str) -> Result<Config, Error> {

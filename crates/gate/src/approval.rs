@@ -1,12 +1,8 @@
 //! Who says yes. Nothing but reading is ever approved without a flag or a person.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
-use toprope_tools::{CancellationToken, Error};
-use toprope_types::{Capability, Event, Events, Finding, Pending, Reason, Verdict};
-
-use crate::outcome::Halt;
+use toprope_tools::Error;
+use toprope_types::{Capability, Pending, Reason};
 
 /// What the user approved in advance.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,82 +30,31 @@ pub trait Approver: Send + Sync {
     async fn decide(&self, pending: &Pending) -> Option<bool>;
 }
 
-#[derive(Default)]
-pub(crate) struct Approvals {
-    pub(crate) given: Approval,
-    pub(crate) approver: Option<Arc<dyn Approver>>,
-}
+impl Approval {
+    /// Whether a person is asked about the rest.
+    pub fn asks(&self) -> bool {
+        matches!(self, Self::Only(_))
+    }
 
-impl Approvals {
+    pub(crate) fn covers(&self, capability: Capability) -> bool {
+        capability == Capability::FsRead
+            || match self {
+                Self::Only(given) => given.contains(&capability),
+                given => *given == Self::Auto,
+            }
+    }
+
     /// Refuses at once what no answer could allow.
     pub(crate) fn check_possible(&self, needed: &[Capability]) -> Result<(), Error> {
-        match needed.iter().find(|capability| **capability != Capability::FsRead) {
-            Some(capability) if self.given == Approval::ReadOnly => {
-                let message = format!(
-                    "This run is read-only, and the call needs {capability}. Describe the change instead."
-                );
-                Err(Error::refused(Reason::PermissionDenied, "read_only", message))
-            }
+        match needed.iter().find(|capability| !self.covers(**capability)) {
+            Some(capability) if *self == Self::ReadOnly => Err(read_only(capability)),
             _ => Ok(()),
         }
     }
-
-    /// Lets an action pass if `findings`, gravest first, accept it and its capabilities are approved.
-    /// `describe` is called only if a person has to see it.
-    pub(crate) async fn clear(
-        &self,
-        findings: &[Finding],
-        needed: &[Capability],
-        describe: impl FnOnce() -> Pending,
-        events: &Events,
-        cancel: &CancellationToken,
-    ) -> Result<(), Halt> {
-        self.check_possible(needed)?;
-        let verdict = findings.first().map_or(Verdict::Allow, |finding| finding.verdict);
-        let missing: Vec<_> = match &self.given {
-            Approval::Only(given) if verdict < Verdict::Block => needed
-                .iter()
-                .copied()
-                .filter(|one| *one != Capability::FsRead && !given.contains(one))
-                .collect(),
-            _ => return Ok(refuse_if_objected(findings)?),
-        };
-        if missing.is_empty() && verdict != Verdict::Ask {
-            return Ok(());
-        }
-        let mut pending = describe();
-        (pending.capabilities, pending.findings) = (missing, findings.to_vec());
-        events.emit(&Event::ApprovalNeeded(pending.clone()));
-        let answer = match &self.approver {
-            Some(approver) => cancel
-                .run_until_cancelled(approver.decide(&pending))
-                .await
-                .ok_or_else(Halt::cancelled)?,
-            None => None,
-        };
-        let Some(approved) = answer else { return Err(Halt::Paused(Box::new(pending))) };
-        events.emit(&Event::ApprovalDecided(toprope_types::Decision::new(
-            pending.approval_id,
-            approved,
-            Default::default(),
-        )));
-        let denied = || {
-            Error::refused(
-                Reason::PermissionDenied,
-                "denied",
-                "The user said no. Do not try the same in another way.",
-            )
-        };
-        if approved { Ok(()) } else { Err(denied().into()) }
-    }
 }
 
-/// The gravest finding is the refusal; the model hears of the others too.
-fn refuse_if_objected(findings: &[Finding]) -> Result<(), Error> {
-    let mut objections = findings.iter().filter(|finding| finding.verdict >= Verdict::Ask);
-    let Some(gravest) = objections.next() else { return Ok(()) };
-    let also = |error: Error, other: &Finding| {
-        error.with_note(&format!("Also (rule {}): {}", other.rule, other.message))
-    };
-    Err(objections.take(4).fold(gravest.clone().into(), also))
+pub(crate) fn read_only(needed: impl std::fmt::Display) -> Error {
+    let message =
+        format!("This run is read-only, and the call needs {needed}. Describe the change instead.");
+    Error::refused(Reason::PermissionDenied, "read_only", message)
 }

@@ -7,7 +7,8 @@
 //! 5. **Land**: whole, with an undo record.
 //!
 //! Any step can refuse, and then nothing has changed. The user's hooks have their say in the second
-//! and the fourth, after the policy, and hear of what has landed.
+//! and the fourth, after the policy, and hear of what has landed. With a journal, no step is taken
+//! before it is on record, and another process can take a call up where this one left it.
 //!
 //! ```
 //! use toprope_gate::{Approval, Gate};
@@ -35,6 +36,7 @@
 #![forbid(unsafe_code)]
 
 mod approval;
+mod decisions;
 mod gate;
 mod outcome;
 

@@ -78,6 +78,11 @@ impl Outcome {
         }
     }
 
+    /// A success that is all in its words.
+    pub(crate) fn said(text: String) -> Self {
+        Self { text, ok: true, ..Self::default() }
+    }
+
     /// A dry run's result. Nobody is asked, so what needs a person is a warning.
     pub(crate) fn dropped(tool: &str, changes: &ChangeSet, findings: &[Finding]) -> Self {
         let (blocks, warnings): (Vec<_>, _) =

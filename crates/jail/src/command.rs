@@ -101,6 +101,14 @@ impl Command {
         Self { program: Program::Script(script.to_owned()), ..self.clone() }
     }
 
+    /// Its words, if no shell reads them.
+    pub fn words(&self) -> Option<&[String]> {
+        match &self.program {
+            Program::Script(_) => None,
+            Program::Direct(argv) => Some(argv),
+        }
+    }
+
     /// The shell command that does the same.
     pub fn text(&self) -> String {
         match &self.program {

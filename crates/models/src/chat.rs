@@ -117,6 +117,10 @@ impl Model for Chat {
         self.window
     }
 
+    fn address(&self) -> Option<String> {
+        Some(shown(&self.url)).filter(|shown| shown == self.url.as_str())
+    }
+
     async fn complete(&self, request: Request<'_>, events: &Events) -> Result<Reply, Error> {
         let body = request::body(self.fields.clone(), request).to_string();
         let sent = estimate_tokens(&body);

@@ -194,6 +194,13 @@ impl Target {
                 let address = address.map_or_else(|| ollama_address(environment), Ok)?;
                 Ok(Self::local("ollama", name.into(), address, None))
             }
+            // As a server that was found running is named.
+            None if prefix == "local"
+                && !name.is_empty()
+                && let Some(address) = address.clone() =>
+            {
+                Ok(Self::local("local", name.into(), address, None))
+            }
             None if address.is_some() && !model.trim().is_empty() => {
                 Self::hosted(&OPENAI, model, address, environment)
             }

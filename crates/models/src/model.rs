@@ -16,6 +16,11 @@ pub trait Model: Send + Sync {
         None
     }
 
+    /// The base URL that reaches it again, if it has one with no room for a secret.
+    fn address(&self) -> Option<String> {
+        None
+    }
+
     /// Makes one request, reporting text to `events` as it arrives. [`crate::Backoff`] says whether
     /// to repeat one that failed. Dropping the future abandons the request.
     async fn complete(&self, request: Request<'_>, events: &Events) -> Result<Reply, Error>;
@@ -29,6 +34,10 @@ impl<M: Model + ?Sized> Model for Box<M> {
 
     fn window(&self) -> Option<u64> {
         (**self).window()
+    }
+
+    fn address(&self) -> Option<String> {
+        (**self).address()
     }
 
     async fn complete(&self, request: Request<'_>, events: &Events) -> Result<Reply, Error> {

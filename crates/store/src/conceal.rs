@@ -15,7 +15,6 @@ const STRUCTURAL: &[&str] = &[
     "capability",
     "digest",
     "ending",
-    "form",
     "id",
     "kind",
     "level",

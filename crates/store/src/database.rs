@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_LOG;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
-use crate::Error;
 use crate::error::Fault;
+use crate::{Error, owner};
 
 /// "TOPR".
 const APPLICATION_ID: i64 = 0x544f_5052;
@@ -78,8 +78,13 @@ impl Store {
         if is_missing { empty() } else { Self::connect(path) }.map_err(|fault| fault.in_file(path))
     }
 
-    /// The endings that make the names of a database's files of its own name.
-    pub const SUFFIXES: &[&str] = &["", "-wal", "-shm", "-journal", crate::owner::SUFFIX];
+    /// The files of the database at `path`, whether they exist or not.
+    pub fn files(path: &Path) -> Vec<PathBuf> {
+        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let others =
+            ["-wal", "-shm", "-journal", owner::SUFFIX].map(|suffix| beside(&real, suffix));
+        [path.to_owned()].into_iter().chain(others).collect()
+    }
 
     /// Where it is.
     pub fn path(&self) -> &Path {
@@ -109,8 +114,8 @@ impl Store {
             check(&connection, "quick_check")?;
         }
         if file.permissions().mode() & 0o077 != 0 {
-            for suffix in Self::SUFFIXES {
-                _ = fs::set_permissions(beside(&path, suffix), Permissions::from_mode(0o600));
+            for file in Self::files(&path) {
+                _ = fs::set_permissions(file, Permissions::from_mode(0o600));
             }
         }
         use_log(&connection)?;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rusqlite::ErrorCode;
+use toprope_types::{Report, Status};
 
 /// A refusal or a failure. Whichever it is, what was saved before stays.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -67,9 +68,18 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether the caller asked for the wrong thing, as opposed to something having failed.
-    pub fn is_usage(&self) -> bool {
-        !matches!(self, Self::Damaged { .. } | Self::Io { .. } | Self::Owned { .. })
+    /// [`Status::Usage`] if the caller asked for the wrong thing, and else [`Status::Error`].
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Damaged { .. } | Self::Io { .. } | Self::Owned { .. } => Status::Error,
+            _ => Status::Usage,
+        }
+    }
+}
+
+impl From<Error> for Box<Report> {
+    fn from(error: Error) -> Self {
+        Report::new(error.status(), error).into()
     }
 }
 

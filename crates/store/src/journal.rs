@@ -3,20 +3,16 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use toprope_types::{Event, Message, Report};
+use toprope_types::{Event, Events, Message, Report};
 
 use crate::chain::{self, COLUMNS, Call};
 use crate::database::Outlasts;
 use crate::error::Fault;
 use crate::metrics::{self, Context};
-use crate::owner::{self, Locks};
-use crate::{Concealer, Error, Kind, NewRun, Record, Run, Store, Timestamp, runs};
-
-/// How long an owner gets to finish dying.
-const CLAIM_WAIT: Duration = Duration::from_millis(300);
+use crate::{Claim, Concealer, Error, Kind, Record, Run, Slot, Timestamp};
 
 /// The right to add to a run, which lasts as long as this value and its clones.
 ///
@@ -27,12 +23,9 @@ pub struct Journal(Arc<Inner>);
 
 #[derive(Debug)]
 struct Inner {
-    store: Store,
-    number: i64,
-    run: Run,
+    claim: Claim,
     concealer: Concealer,
     cursor: Mutex<Cursor>,
-    _lock: Locks,
 }
 
 #[derive(Debug, Default)]
@@ -46,101 +39,14 @@ struct Cursor {
     failure: Option<Error>,
 }
 
-/// A named value that a run keeps for its resumption.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Slot {
-    /// How it was started.
-    Settings,
-    /// What its loop knows besides the conversation.
-    Progress,
-    /// How far the call in the gate has got. Saving that call's result empties it.
-    Call,
-    /// The result of its last stop.
-    Report,
-}
-
-impl Slot {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Settings => "settings",
-            Self::Progress => "progress",
-            Self::Call => "call",
-            Self::Report => "report",
-        }
-    }
-
-    fn get<T: DeserializeOwned>(
-        self,
-        connection: &Connection,
-        run: i64,
-    ) -> Result<Option<T>, Fault> {
-        let query = "SELECT body FROM slots WHERE run = ? AND name = ?";
-        let body =
-            connection.query_one(query, params![run, self.name()], |row| row.get::<_, String>(0));
-        Ok(body.optional()?.map(|body| serde_json::from_str(&body)).transpose()?)
-    }
-
-    fn set(self, connection: &Connection, run: i64, body: serde_json::Value) -> Result<(), Fault> {
-        let mut replace = connection.prepare_cached("REPLACE INTO slots VALUES (?, ?, ?)")?;
-        Ok(replace.execute(params![run, self.name(), body.to_string()]).map(drop)?)
-    }
-}
-
-impl Store {
-    /// Adds a run. All that it stores goes through `concealer`.
-    pub fn start(&self, run: &NewRun<'_>, concealer: Concealer) -> Result<Journal, Error> {
-        self.write(Outlasts::Kill, |connection| {
-            let (number, locks) =
-                (runs::insert(connection, run, &concealer)?, Locks::open(self.path())?);
-            Slot::Settings.set(connection, number, concealer.json(&run.settings)?)?;
-            let run = self.run_at(connection, number)?;
-            // Only a process that still works on a deleted database can have it.
-            locks.take(number)?;
-            Ok(Journal::new(self, number, run, concealer, locks))
-        })
-    }
-
-    /// Takes over a stored run, unless it has an owner.
-    pub fn claim(&self, id: &str, concealer: Concealer) -> Result<Journal, Error> {
-        let (number, run_id) = self.read(|connection| runs::find(connection, id, self.path()))?;
-        let deadline = Instant::now() + CLAIM_WAIT;
-        loop {
-            let claimed = self.write(Outlasts::Kill, |connection| {
-                let (run, locks) = (self.run_at(connection, number)?, Locks::open(self.path())?);
-                if !locks.take(number)? {
-                    let owner = "SELECT owner FROM runs WHERE number = ?";
-                    let owner = connection.query_one(owner, [number], |row| row.get(0))?;
-                    return Err(Error::Owned { run_id: run_id.clone(), owner }.into());
-                }
-                let update = "UPDATE runs SET owner = ? WHERE number = ?";
-                connection.execute(update, params![owner::this_process(), number])?;
-                Ok(Journal::new(self, number, run, concealer.clone(), locks))
-            });
-            match claimed {
-                Err(Error::Owned { .. }) if Instant::now() < deadline => {
-                    std::thread::sleep(Duration::from_millis(20));
-                }
-                claimed => return claimed,
-            }
-        }
-    }
-
-    /// What the run `id` has in `slot`.
-    pub fn slot<T: DeserializeOwned>(&self, id: &str, slot: Slot) -> Result<Option<T>, Error> {
-        self.read(|connection| slot.get(connection, runs::find(connection, id, self.path())?.0))
-    }
-}
-
 impl Journal {
-    fn new(store: &Store, number: i64, run: Run, concealer: Concealer, _lock: Locks) -> Self {
-        let (store, cursor) = (store.clone(), Mutex::default());
-        Self(Arc::new(Inner { store, number, run, concealer, cursor, _lock }))
+    pub(crate) fn new(claim: Claim, concealer: Concealer) -> Self {
+        Self(Arc::new(Inner { claim, concealer, cursor: Mutex::default() }))
     }
 
     /// The run as it was when it was taken.
     pub fn run(&self) -> &Run {
-        &self.0.run
+        &self.0.claim.run
     }
 
     /// Whether `text` holds a secret, and so does not come back as it is.
@@ -167,8 +73,22 @@ impl Journal {
             Event::ApprovalDecided(_) | Event::Elevated { .. } | Event::Landing { .. } => {
                 self.write(Outlasts::PowerLoss, |_| Ok(()))
             }
-            _ => self.write(Outlasts::Kill, |_| Ok(())),
+            _ => self.flush(),
         };
+    }
+
+    /// Saves the events that wait for the next write.
+    pub fn flush(&self) -> Result<(), Error> {
+        self.write(Outlasts::Kill, |_| Ok(()))
+    }
+
+    /// Events that are recorded here, and then go on to `next`.
+    pub fn events(&self, next: Events) -> Events {
+        let journal = self.clone();
+        Events::new(move |event| {
+            journal.record(event);
+            next.emit(event);
+        })
     }
 
     /// Fills `slot`.
@@ -183,7 +103,7 @@ impl Journal {
 
     /// What is in `slot`.
     pub fn get<T: DeserializeOwned>(&self, slot: Slot) -> Result<Option<T>, Error> {
-        self.0.store.read(|connection| slot.get(connection, self.0.number))
+        self.0.claim.store.read(|connection| slot.get(connection, self.0.claim.number))
     }
 
     /// Saves the messages of `history` that are new, and [`Slot::Progress`], as one.
@@ -191,11 +111,11 @@ impl Journal {
         self.write(Outlasts::Kill, |connection| {
             let mut count =
                 connection.prepare_cached("SELECT count(*) FROM messages WHERE run = ?")?;
-            let saved: u32 = count.query_one([self.0.number], |row| row.get(0))?;
+            let saved: u32 = count.query_one([self.0.claim.number], |row| row.get(0))?;
             let mut insert = connection.prepare_cached("INSERT INTO messages VALUES (?, ?, ?)")?;
             for (place, message) in (0..).zip(history).skip(saved as usize) {
                 let body = self.0.concealer.json(message)?.to_string();
-                insert.execute(params![self.0.number, place, body])?;
+                insert.execute(params![self.0.claim.number, place, body])?;
             }
             self.put(connection, Slot::Progress, progress)
         })
@@ -203,22 +123,22 @@ impl Journal {
 
     /// The conversation that was saved.
     pub fn history(&self) -> Result<Vec<Message>, Error> {
-        self.0.store.read(|connection| {
+        self.0.claim.store.read(|connection| {
             let mut query =
                 connection.prepare("SELECT body FROM messages WHERE run = ? ORDER BY place")?;
             let message =
                 |row: &rusqlite::Row<'_>| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?);
-            query.query_and_then([self.0.number], message)?.collect()
+            query.query_and_then([self.0.claim.number], message)?.collect()
         })
     }
 
     /// Hands each of the run's events to `reader` with its time, the oldest first. One that was
     /// edited is an error.
     pub fn replay(&self, mut reader: impl FnMut(&Event, SystemTime)) -> Result<(), Error> {
-        self.0.store.read(|connection| {
+        self.0.claim.store.read(|connection| {
             let query = format!("SELECT {COLUMNS} FROM events WHERE run_id = ? ORDER BY seq");
             for record in
-                connection.prepare(&query)?.query_map([&self.0.run.run_id], Record::of_row)?
+                connection.prepare(&query)?.query_map([&self.0.claim.run.run_id], Record::of_row)?
             {
                 let record = record?;
                 reader(&record.checked_event()?, record.time.into());
@@ -246,7 +166,7 @@ impl Journal {
                     steps.cast_signed(),
                     report.changes.len().cast_signed(),
                     serde_json::to_string(usage)?,
-                    self.0.number
+                    self.0.claim.number
                 ],
             )?;
             self.put(connection, Slot::Report, report)
@@ -263,7 +183,7 @@ impl Journal {
         slot: Slot,
         value: &impl Serialize,
     ) -> Result<(), Fault> {
-        slot.set(connection, self.0.number, self.0.concealer.json(value)?)
+        slot.set(connection, self.0.claim.number, self.0.concealer.json(value)?)
     }
 
     /// Runs `work` in one transaction with the events that are not written yet.
@@ -273,9 +193,9 @@ impl Journal {
         work: impl FnOnce(&Connection) -> Result<(), Fault>,
     ) -> Result<(), Error> {
         let mut cursor = self.cursor();
-        let (events, kind) = (std::mem::take(&mut cursor.unwritten), self.0.run.kind);
+        let (events, kind) = (std::mem::take(&mut cursor.unwritten), self.0.claim.run.kind);
         cursor.failure.clone().map_or(Ok(()), Err)?;
-        let written = self.0.store.write(outlasts, |connection| {
+        let written = self.0.claim.store.write(outlasts, |connection| {
             for (event, call, elapsed) in &events {
                 self.append(connection, event, call)?;
                 let (tool, model) = (call.tool.as_deref(), cursor.model.as_deref());
@@ -292,7 +212,7 @@ impl Journal {
 
     /// Adds an event to the log, and keeps the other tables in step with it.
     fn append(&self, connection: &Connection, event: &Event, call: &Call) -> Result<(), Fault> {
-        let Inner { store, number, run, concealer, .. } = &*self.0;
+        let Inner { claim: Claim { store, number, run, .. }, concealer, .. } = &*self.0;
         let seq = chain::append(connection, &run.run_id, call, &concealer.json(event)?)?;
         store.follow(connection, event, seq)?;
         let reopen = "UPDATE runs SET status = NULL, model = ?, updated_at = ? WHERE number = ?";

@@ -28,6 +28,7 @@
 mod approvals;
 mod audit;
 mod chain;
+mod claim;
 mod conceal;
 mod database;
 mod error;
@@ -35,14 +36,17 @@ mod journal;
 mod metrics;
 mod owner;
 mod runs;
+mod slot;
 mod time;
 
 pub use approvals::{Request, Standing};
 pub use audit::{Filter, Verification};
 pub use chain::Record;
+pub use claim::Claim;
 pub use conceal::Concealer;
 pub use database::Store;
 pub use error::Error;
-pub use journal::{Journal, Slot};
+pub use journal::Journal;
 pub use runs::{Kind, NewRun, Run, RunFilter, State};
+pub use slot::Slot;
 pub use time::Timestamp;

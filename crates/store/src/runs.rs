@@ -12,7 +12,7 @@ use serde_json::Value;
 use toprope_types::{Status, Usage, excerpt};
 
 use crate::error::Fault;
-use crate::owner::{self, Locks};
+use crate::owner::Locks;
 use crate::{Concealer, Error, Store, Timestamp};
 
 /// A list has so many characters of each task.
@@ -214,9 +214,9 @@ pub(crate) fn insert(
         [Some(run.root), run.state_dir].map(|path| path.map(|path| path.as_os_str().as_bytes()));
     let (kind, task) = (run.kind.to_string(), concealer.text(run.task));
     connection.execute(
-        "INSERT INTO runs (id, kind, root, state_dir, task, owner, started_at, updated_at)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7)",
-        params![run.id, kind, root, state_dir, task, owner::this_process(), Timestamp::now().0],
+        "INSERT INTO runs (id, kind, root, state_dir, task, started_at, updated_at)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6)",
+        params![run.id, kind, root, state_dir, task, Timestamp::now().0],
     )?;
     Ok(connection.last_insert_rowid())
 }

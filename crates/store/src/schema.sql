@@ -11,7 +11,7 @@ CREATE TABLE runs (
     -- Null from each start until the end is saved.
     status TEXT,
     reason TEXT NOT NULL DEFAULT '',
-    owner TEXT NOT NULL,
+    owner TEXT NOT NULL DEFAULT '',
     started_at INTEGER NOT NULL,
     updated_at INTEGER NOT NULL,
     steps INTEGER NOT NULL DEFAULT 0,

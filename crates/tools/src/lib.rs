@@ -77,6 +77,7 @@ mod files;
 mod guard;
 mod patch;
 mod registry;
+mod request_permission;
 mod seen;
 mod tool;
 
@@ -84,6 +85,7 @@ pub use commands::{Bash, Commands, RunCode, ShellExec, Typed};
 pub use context_request::ContextRequest;
 pub use error::Error;
 pub use registry::{Admitted, Registry};
+pub use request_permission::RequestPermission;
 pub use seen::Seen;
 pub use tool::{Context, Ending, Intent, Output, Ran, Tool};
 pub use toprope_context::Piece;

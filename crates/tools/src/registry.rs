@@ -89,6 +89,21 @@ impl Registry {
         self
     }
 
+    /// The level that the run holds.
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    /// Changes that, as a grant does.
+    pub fn set_level(&mut self, level: Level) {
+        self.level = level;
+    }
+
+    /// The level that the tool `name` needs, whether the run holds it or not.
+    pub fn level_of(&self, name: &str) -> Option<Level> {
+        self.tools.iter().find(|tool| tool.spec.name == name).map(|tool| tool.level)
+    }
+
     /// The tools that the run holds.
     pub fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
         self.tools.iter().filter(|tool| tool.level <= self.level).map(|tool| &tool.spec)
@@ -109,7 +124,7 @@ impl Registry {
         };
         if tool.level > self.level {
             let message = format!(
-                "{name} needs the level {}, and this run holds {}. Work without it.",
+                "{name} needs the level {}, and this run holds {}.",
                 tool.level, self.level
             );
             return Err(Error::refused(Reason::PermissionDenied, "level", message));

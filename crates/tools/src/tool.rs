@@ -2,9 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use toprope_jail::CancellationToken;
 use toprope_sandbox::{Stage, View};
-use toprope_types::{Capability, Finding, Level, Observation, Reason, RelPath, quote};
+use toprope_types::{Capability, Finding, Level, Observation, Permission, Reason, RelPath, quote};
 
 use crate::{Error, Seen};
 
@@ -50,6 +51,8 @@ pub struct Intent {
     pub writes: Vec<RelPath>,
     /// Whether it may leave a file that does not parse.
     pub allow_broken_syntax: bool,
+    /// What it asks a person to grant, and why. Such a call does nothing else.
+    pub permission: Option<(Permission, String)>,
 }
 
 impl Intent {
@@ -117,7 +120,8 @@ impl<'a> Context<'a> {
 }
 
 /// How a tool's work ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Ending {
     /// It did what was asked.
@@ -129,7 +133,7 @@ pub enum Ending {
 }
 
 /// A tool's result.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Output {
     /// What the model is told.
@@ -143,7 +147,7 @@ pub struct Output {
 }
 
 /// What came of a command.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Ran {
     /// As a shell would give it; `None` if it was stopped.

@@ -9,20 +9,24 @@
 
 #![forbid(unsafe_code)]
 
+mod audit;
 mod findings;
 mod preview;
 mod progress;
 mod prompt;
 mod proof;
+mod runs;
 mod screen;
 mod tables;
 mod trust;
 
+pub use audit::{record, verification};
 pub use findings::findings;
 pub use preview::preview;
 pub use progress::Progress;
 pub use prompt::Prompt;
 pub use proof::proof;
+pub use runs::{decided, requests, runs, story, with_waiting};
 pub use screen::{Screen, inert};
 pub use tables::{diagnosis, history};
 pub use trust::trust;

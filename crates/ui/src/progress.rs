@@ -37,7 +37,9 @@ impl Progress {
             screen.quote(std::mem::take(&mut *answer).trim(), OUTPUT_LINES, |_| Style::Plain);
         }
         match event {
-            Event::RunStarted { model, .. } => screen.line(Style::Dim, &format!("model: {model}")),
+            Event::RunStarted { model, .. } | Event::RunResumed { model: Some(model), .. } => {
+                screen.line(Style::Dim, &format!("model: {model}"))
+            }
             Event::Indexing { indexed, files, finished } => {
                 let state = if *finished { "indexed" } else { "indexing" };
                 screen.line(Style::Dim, &format!("{state}: {indexed} of {files} files"));
@@ -75,6 +77,8 @@ impl Progress {
             Event::ApprovalNeeded(pending) => {
                 self.is_explained.store(!pending.diff.is_empty(), Relaxed)
             }
+            Event::Elevated { approval_id, permission, .. } => screen
+                .line(Style::Yellow, &format!("  with {permission}, from approval {approval_id}")),
             Event::Refused(refusal) => {
                 self.is_explained.store(true, Relaxed);
                 screen.line(
@@ -133,13 +137,16 @@ impl Progress {
         if report.status != Status::Ok {
             self.screen.line(Style::Red, &format!("toprope: {}", report.reason));
         }
+        if let Some(id) = &report.resume_id {
+            self.screen.line(Style::Dim, &format!("to go on: toprope run --resume-id {id}"));
+        }
     }
 }
 
 /// The tool's name, with the argument that says most.
-fn headline(call: &ToolCall) -> String {
+pub(crate) fn headline(call: &ToolCall) -> String {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let subject = ["command", "code", "pattern", "query", "path", "glob"]
+    let subject = ["command", "code", "pattern", "query", "path", "glob", "level", "capability"]
         .iter()
         .find_map(|name| arguments[name].as_str());
     let argv =

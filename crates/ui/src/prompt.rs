@@ -29,10 +29,12 @@ impl Prompt {
 impl Approver for Prompt {
     async fn decide(&self, pending: &Pending) -> Option<bool> {
         self.screen.pending(pending);
-        self.screen.write(
-            Style::Bold,
-            if pending.diff.is_empty() { "Run it? [y/N] " } else { "Apply it? [y/N] " },
-        );
+        let verb = match pending.permission {
+            Some(_) => "Grant",
+            None if pending.diff.is_empty() => "Run",
+            None => "Apply",
+        };
+        self.screen.write(Style::Bold, &format!("{verb} it? [y/N] "));
         // A read cannot be cancelled, so it gets a thread that nothing waits for at exit.
         let (input, (sender, receiver)) =
             (Arc::clone(&self.input), tokio::sync::oneshot::channel());

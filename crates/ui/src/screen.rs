@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use toprope_types::Pending;
+use toprope_types::{Finding, Pending};
 
 /// `text` with control characters and direction marks spelled out as `\uXXXX`, which leaves the
 /// meaning of JSON unchanged. Line ends and tabs stay.
@@ -60,48 +60,69 @@ impl Screen {
         self.write(style, &format!("{}\n", text.trim_end().replace('\n', "\n  ")));
     }
 
-    /// At most `most` lines from elsewhere, behind a bar.
+    fn lines(&self, lines: Vec<(Style, String)>) {
+        lines.into_iter().for_each(|(style, line)| self.line(style, &line));
+    }
+
     pub(crate) fn quote(&self, text: &str, most: usize, style: fn(&str) -> Style) {
-        text.lines().take(most).for_each(|line| self.line(style(line), &format!("  │ {line}")));
-        if let more @ 1.. = text.lines().count().saturating_sub(most) {
-            self.line(Style::Dim, &format!("  … {more} more lines"));
-        }
+        self.lines(quoted(text, most, style));
     }
 
     pub(crate) fn diff(&self, diff: &str, most: usize) {
-        self.quote(diff, most, |line| match line.chars().next() {
-            Some('+') => Style::Green,
-            Some('-') => Style::Red,
-            _ => Style::Plain,
-        });
+        self.quote(diff, most, diff_style);
     }
 
-    /// All that a decision is about, uncut.
     pub(crate) fn pending(&self, pending: &Pending) {
-        let capabilities: Vec<_> = pending.capabilities.iter().map(ToString::to_string).collect();
-        let needs = if capabilities.is_empty() {
-            "your approval".to_owned()
-        } else {
-            capabilities.join(", ")
-        };
-        self.line(Style::Bold, &format!("{} needs {needs}:", pending.tool));
-        if let Some(command) = &pending.command {
-            self.quote(&format!("$ {command}"), usize::MAX, |_| Style::Bold);
-        }
-        if !pending.variables.is_empty() {
-            self.line(
-                Style::Plain,
-                &format!("  with your variables {}", pending.variables.join(", ")),
-            );
-        }
-        self.diff(&pending.diff, usize::MAX);
-        for finding in &pending.findings {
-            self.line(
-                Style::Yellow,
-                &format!("  {} ({}): {}", finding.verdict, finding.rule, finding.message),
-            );
-        }
+        self.lines(describe(pending));
     }
+}
+
+/// At most `most` lines from elsewhere, behind a bar.
+pub(crate) fn quoted(text: &str, most: usize, style: fn(&str) -> Style) -> Vec<(Style, String)> {
+    let shown = text.lines().take(most).map(|line| (style(line), format!("  │ {line}")));
+    let more = text.lines().count().saturating_sub(most);
+    shown.chain((more > 0).then(|| (Style::Dim, format!("  … {more} more lines")))).collect()
+}
+
+fn diff_style(line: &str) -> Style {
+    match line.chars().next() {
+        Some('+') => Style::Green,
+        Some('-') => Style::Red,
+        _ => Style::Plain,
+    }
+}
+
+/// What a decision would give.
+pub(crate) fn needs(pending: &Pending) -> String {
+    let capabilities: Vec<_> = pending.capabilities.iter().map(ToString::to_string).collect();
+    match pending.permission {
+        Some(permission) => format!("a grant of {permission}"),
+        None if capabilities.is_empty() => "a person's approval".to_owned(),
+        None => capabilities.join(", "),
+    }
+}
+
+/// All that a decision is about, uncut.
+pub(crate) fn describe(pending: &Pending) -> Vec<(Style, String)> {
+    let Pending { tool, command, variables, diff, findings, justification, .. } = pending;
+    let mut lines = vec![(Style::Bold, format!("{tool} needs {}:", needs(pending)))];
+    if !justification.is_empty() {
+        let said = format!("the model says: {}", justification.replace('\n', " ⏎ "));
+        lines.push((Style::Dim, format!("  {said}")));
+    }
+    lines.extend(
+        command
+            .iter()
+            .flat_map(|command| quoted(&format!("$ {command}"), usize::MAX, |_| Style::Bold)),
+    );
+    if !variables.is_empty() {
+        lines.push((Style::Plain, format!("  with your variables {}", variables.join(", "))));
+    }
+    lines.extend(quoted(diff, usize::MAX, diff_style));
+    let finding =
+        |it: &Finding| (Style::Yellow, format!("  {} ({}): {}", it.verdict, it.rule, it.message));
+    lines.extend(findings.iter().map(finding));
+    lines
 }
 
 impl fmt::Debug for Screen {

@@ -49,6 +49,7 @@ pub const RULES: &[(&str, Verdict)] = &[
 pub const FIXED_RULES: &[(&str, &str)] = &[
     ("command_timeout", "the key of that name"),
     ("denied", "the person who is asked"),
+    ("escalation", "the person who is asked"),
     ("file_size", "the file tools"),
     ("hidden_path", ".topropeignore and `expose`"),
     ("level", "the key of that name"),

@@ -56,8 +56,7 @@ impl Project {
     /// Ranks the files for `task`, and fits them in the budget of a model with this context window.
     /// Unlike a run, it waits for the whole index.
     pub fn context(&self, task: &str, window: Option<u64>) -> Result<Preview, Box<Report>> {
-        self.preview(task, window)
-            .map_err(|Stop { status, reason }| Report::new(status, reason).into())
+        Ok(self.preview(task, window)?)
     }
 
     fn preview(&self, task: &str, window: Option<u64>) -> Result<Preview, Stop> {
@@ -108,11 +107,12 @@ impl Project {
         &self,
         view: &View,
         window: Option<u64>,
+        ledger: &Ledger,
         cancel: &CancellationToken,
     ) -> Finder {
         let (cache_dir, cancel) = (toprope_config::cache_dir(&self.environment), cancel.clone());
         Finder::new(view, cache_dir.as_deref(), self.options.limits.context_budget(window))
-            .attend(self.events.clone(), move || cancel.is_cancelled())
+            .attend(ledger.events.clone(), move || cancel.is_cancelled())
     }
 
     /// Takes what has landed into the index, if the workspace has one.

@@ -1,12 +1,16 @@
 //! One command as a transaction, with no model.
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toprope_gate::Outcome;
-use toprope_jail::Command;
-use toprope_tools::{Registry, Typed};
-use toprope_types::{Backend, Level, Report, Status, ToolCall};
+use toprope_jail::{Command, Jail};
+use toprope_sandbox::Workspace;
+use toprope_store::Kind;
+use toprope_tools::{Commands, Registry, Seen, Typed};
+use toprope_types::{Backend, Event, Level, Report, Secrets, Status, ToolCall};
+use tracing::Instrument;
 
-use super::{Project, new_run_id};
+use super::Project;
 use crate::ledger::Ledger;
 use crate::stop::Stop;
 
@@ -29,34 +33,137 @@ impl Exec {
     }
 }
 
+/// An [`Exec`] as a run keeps it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct StoredExec {
+    /// The program and its arguments; if none, `script` is for Bash.
+    words: Option<Vec<String>>,
+    script: String,
+    variables: Vec<String>,
+    had_input: bool,
+    /// Whether it holds a mark that stands for no secret.
+    had_mark: bool,
+    dry_run: bool,
+    allow_broken_syntax: bool,
+}
+
+impl StoredExec {
+    fn new(Exec { command, dry_run, allow_broken_syntax }: &Exec) -> Self {
+        Self {
+            words: command.words().map(<[_]>::to_vec),
+            script: command.text(),
+            variables: command.variables.clone(),
+            had_input: command.input.is_some(),
+            had_mark: command.text().contains(Secrets::MARK),
+            dry_run: *dry_run,
+            allow_broken_syntax: *allow_broken_syntax,
+        }
+    }
+
+    fn exec(&self) -> Exec {
+        let mut command =
+            self.words.as_deref().map_or_else(|| Command::shell(&self.script), Command::direct);
+        command.variables.clone_from(&self.variables);
+        Exec { command, dry_run: self.dry_run, allow_broken_syntax: self.allow_broken_syntax }
+    }
+}
+
 impl Project {
     /// Runs one command. If it fails by itself the status is [`Status::Error`], with its exit code.
     pub async fn exec(&self, exec: Exec) -> Report {
-        let (run_id, mut ledger) = (new_run_id(), Ledger::new(self.events.clone()));
-        let outcome = self.pass(exec, &run_id, &mut ledger).await;
-        let stop = outcome.as_ref().map_or_else(Stop::clone, |outcome| self.ending(outcome));
-        let mut report = ledger.close(stop, run_id);
-        if let Ok(Outcome { ran, dropped_diff, .. }) = outcome {
-            (report.exit_code, report.diff) =
-                (ran.as_ref().and_then(|ran| ran.exit_code), dropped_diff);
-            report.output = ran.map(|ran| ran.output).unwrap_or_default();
-        }
-        report
+        let mut ledger = Ledger::new(self.events.clone());
+        let outcome = async {
+            let (workspace, commands, text) =
+                (self.open()?, self.commands(&mut ledger)?, exec.command.text());
+            self.enter(&workspace, (Kind::Exec, &text), Some(StoredExec::new(&exec)), &mut ledger)?;
+            self.pass(exec, None, workspace, commands, &mut ledger).await
+        };
+        let outcome = outcome.await;
+        self.report(outcome, ledger)
     }
 
-    async fn pass(&self, exec: Exec, run_id: &str, ledger: &mut Ledger) -> Result<Outcome, Stop> {
-        let (workspace, (jail, commands)) = (self.open()?, self.commands(ledger)?);
+    /// Goes on with an `exec` that was paused or killed. A command that has run does not run again.
+    /// For one that has ended, this gives the same report.
+    pub async fn resume_exec(&self, id: &str) -> Report {
+        let mut ledger = Ledger::new(self.events.clone());
+        let mut resumed = match self.claim(id, Kind::Exec, &mut ledger) {
+            Ok(opened) => opened,
+            Err(stop) => return *Box::<Report>::from(stop),
+        };
+        if let Ok(Some(report)) = resumed.last_report(|report| report.resume_id.is_none()) {
+            return report;
+        }
+        let outcome = async {
+            let stored = resumed.remembered.exec.clone();
+            let stored = stored.ok_or_else(|| Stop::error("the run has lost its command."))?;
+            let (commands, mut result) = (self.commands(&mut ledger)?, None);
+            resumed.reopen(self, None, &mut ledger, |event| {
+                if let Event::ToolResult { ok, .. } = event {
+                    result = Some(if *ok { Status::Ok } else { Status::Error });
+                }
+            })?;
+            match result {
+                Some(status) => {
+                    Err(Stop::new(status, "the command had ended. See `toprope show`."))
+                }
+                None => {
+                    self.pass(
+                        stored.exec(),
+                        Some(&stored),
+                        resumed.workspace,
+                        commands,
+                        &mut ledger,
+                    )
+                    .await
+                }
+            }
+        };
+        let outcome = outcome.await;
+        self.report(outcome, ledger)
+    }
+
+    fn report(&self, outcome: Result<Outcome, Stop>, ledger: Ledger) -> Report {
+        let stop = outcome.as_ref().map_or_else(Stop::clone, |outcome| self.ending(outcome));
+        ledger.close(stop, |report| {
+            if let Ok(Outcome { ran, dropped_diff, .. }) = outcome {
+                (report.exit_code, report.diff) =
+                    (ran.as_ref().and_then(|ran| ran.exit_code), dropped_diff);
+                report.output = ran.map(|ran| ran.output).unwrap_or_default();
+            }
+        })
+    }
+
+    /// `stored` is set if the run is a resumed one.
+    async fn pass(
+        &self,
+        exec: Exec,
+        stored: Option<&StoredExec>,
+        workspace: Workspace,
+        (jail, commands): (Jail, Commands),
+        ledger: &mut Ledger,
+    ) -> Result<Outcome, Stop> {
         if jail.may_use(Backend::None) && self.options.level.is_some() {
             self.settle(&jail, &workspace, &self.cancel).await?;
         }
         let call = ToolCall::new("1", Typed::NAME, json!({"command": exec.command.text()}));
         let tool = Typed::new(commands, exec.command, exec.allow_broken_syntax);
         let tools = Registry::new(self.options.level.unwrap_or(Level::System)).with(tool);
-        let mut gate = self.gate(run_id, workspace, tools, ledger)?.dry_run(exec.dry_run);
-        let outcome = gate.call(&call, &self.cancel).await;
+        let mut gate = self.gate(workspace, tools, ledger)?.dry_run(exec.dry_run);
+        if stored.is_some() && ledger.restore(&mut gate, Seen::default())? {
+            return Err(Stop::new(Status::Ok, "the command's changes had landed"));
+        }
+        gate.authorize();
+        let obstacle = stored.filter(|it| it.script.contains(Secrets::MARK) && !it.had_mark);
+        let obstacle =
+            obstacle.map(|_| "the command held a secret, which was not stored. Type it again.");
+        let span = tracing::info_span!("run", id = ledger.run_id);
+        let outcome = gate.resume(&call, obstacle, &self.cancel).instrument(span).await;
         ledger.record(&outcome);
         ledger.warn_all(outcome.ran.iter().flat_map(|ran| ran.hints.clone()));
-        self.close(&gate.into_workspace(), ledger);
+        if stored.is_some_and(|stored| stored.had_input) && jail.backend().is_some() {
+            ledger.warn("The command's piped input was not stored, so it had none.".to_owned());
+        }
+        self.close(gate, ledger);
         Ok(outcome)
     }
 
@@ -66,6 +173,9 @@ impl Project {
             return Stop::new(Status::PolicyViolation, reason);
         }
         match (&outcome.pending, &outcome.refusal, &outcome.failure) {
+            (Some(_), ..) if self.cancel.is_cancelled() => {
+                Stop::new(Status::Cancelled, "cancelled while it waited for approval")
+            }
             (Some(pending), ..) => Stop::paused(pending),
             (_, Some(refusal), _) if refusal.rule == "command_timeout" => {
                 Stop::new(Status::Timeout, &refusal.message)

@@ -24,7 +24,7 @@ use self::cases::Case;
 use self::cell::Observed;
 pub use self::proof::{Cell, HookTrial, Mark, Proof, Row};
 use self::routes::{Route, Target};
-use super::{Project, new_run_id};
+use super::Project;
 use crate::ledger::Ledger;
 use crate::stop::Stop;
 
@@ -46,7 +46,7 @@ impl Project {
         let mut ledger = Ledger::new(self.events.clone());
         let proof = self.prove(&mut ledger).await;
         let stop = proof.as_ref().err().cloned().unwrap_or_else(|| Stop::new(Status::Ok, ""));
-        let report = ledger.close(stop, new_run_id());
+        let report = ledger.close(stop, |_| ());
         match proof {
             Ok(proof) => Ok(Proof { warnings: report.warnings, ..proof }),
             Err(_) => Err(report.into()),
@@ -67,10 +67,9 @@ impl Project {
         // Paths are tried through every tool, and commands through those that are turned on.
         for is_for_paths in [true, false] {
             let (project, tools) = tester.set_up(is_for_paths, &commands, workspace.view());
-            let mut unheard = Ledger::new(Events::default());
+            let mut unheard = Ledger::new(project.events.clone());
             unheard.jail = Some(jail.clone());
-            let mut gate =
-                project.gate(&new_run_id(), workspace, tools, &mut unheard)?.dry_run(true);
+            let mut gate = project.gate(workspace, tools, &mut unheard)?.dry_run(true);
             for case in
                 cases.iter().filter(|case| (case.test.action != Action::Run) == is_for_paths)
             {

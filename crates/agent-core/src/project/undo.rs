@@ -1,9 +1,10 @@
 //! Taking a run back.
 
 use toprope_sandbox::{PastRun, Reversal, Workspace};
+use toprope_store::Kind;
 use toprope_types::{Event, RelPath, Report, Status};
 
-use super::{Project, new_run_id};
+use super::Project;
 use crate::ledger::Ledger;
 use crate::stop::Stop;
 
@@ -22,29 +23,25 @@ pub struct Undo {
 impl Project {
     /// The runs that can be taken back, the latest first.
     pub fn history(&self) -> Result<Vec<PastRun>, Box<Report>> {
-        let runs = self.open().and_then(|workspace| Ok(workspace.history()?));
-        runs.map_err(|Stop { status, reason }| Report::new(status, reason).into())
+        Ok(self.open()?.history().map_err(Stop::from)?)
     }
 
     /// Takes a run back, as a run of its own that can be taken back in turn. Paths that have changed
     /// since are left alone and listed as conflicts, and the status is then [`Status::Error`].
     pub fn undo(&self, undo: &Undo) -> Report {
-        let (run_id, mut ledger) = (new_run_id(), Ledger::new(self.events.clone()));
+        let mut ledger = Ledger::new(self.events.clone());
         let done = self.open().and_then(|workspace| {
             ledger.warn_all(workspace.take_notices());
-            self.take_back(&workspace, undo, &run_id, &mut ledger)
+            self.take_back(&workspace, undo, &mut ledger)
         });
         let (stop, conflicts, diff) = done.unwrap_or_else(|stop| (stop, Vec::new(), None));
-        let mut report = ledger.close(stop, run_id);
-        (report.conflicts, report.diff) = (Some(conflicts), diff);
-        report
+        ledger.close(stop, |report| (report.conflicts, report.diff) = (Some(conflicts), diff))
     }
 
     fn take_back(
         &self,
         workspace: &Workspace,
         undo: &Undo,
-        run_id: &str,
         ledger: &mut Ledger,
     ) -> Result<(Stop, Vec<RelPath>, Option<String>), Stop> {
         let run = find(workspace.history()?, undo.run.as_deref())?;
@@ -52,13 +49,15 @@ impl Project {
         let changes = proposal.changes();
         let diff = workspace.view().secrets().redact(&changes.diff()).into_owned();
         if !undo.dry_run && !changes.changes().is_empty() {
-            workspace.land(&proposal, run_id)?;
-            ledger.landed(&changes.summary());
-            self.events.emit(&Event::Landed {
-                id: proposal.id().to_owned(),
-                changes: changes.summary(),
-                diff: diff.clone(),
-            });
+            let task = format!("undo {run}");
+            if let Err(stop) = self.enter(workspace, (Kind::Undo, &task), None, ledger) {
+                ledger.warn(format!("This undo is not on record: {}", stop.reason));
+            }
+            let (id, changes) = (proposal.id().to_owned(), changes.summary());
+            ledger.events.emit(&Event::Landing { id: id.clone(), changes: changes.clone() });
+            workspace.land(&proposal, &ledger.run_id)?;
+            ledger.landed(&changes);
+            ledger.events.emit(&Event::Landed { id, changes, diff: diff.clone() });
             self.update_index(workspace.view(), ledger);
         }
         let names: Vec<_> = conflicts.iter().take(20).map(ToString::to_string).collect();

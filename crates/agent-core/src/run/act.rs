@@ -1,4 +1,4 @@
-//! Taking the model's calls through the gate, in order.
+//! Taking one of the model's calls through the gate.
 
 use toprope_types::{Message, Status, ToolCall};
 
@@ -6,43 +6,64 @@ use super::Run;
 use crate::repeats::{STOP_AT, TELL_AT};
 use crate::stop::Stop;
 
+const NOT_RUN: &str = "Not run: the run was stopped before this call.";
+
 impl Run<'_> {
-    pub(super) async fn act(&mut self, calls: &[ToolCall]) -> Result<(), Stop> {
-        for call in calls {
-            self.budget.take_tool_call()?;
-            let mut outcome = self.gate.call(call, self.budget.cancel()).await;
-            self.ledger.record(&outcome);
-            self.ledger.warn_all(self.gate.take_notices());
-            if let Some(pending) = &outcome.pending {
-                return Err(Stop::paused(pending));
-            } else if let Some(reason) = &outcome.stop {
-                return Err(Stop::new(Status::PolicyViolation, reason));
+    pub(super) async fn act(&mut self, call: &ToolCall) -> Result<(), Stop> {
+        self.check_incident()?;
+        self.budget.take_tool_call()?;
+        self.gate.remark(self.progress.remark());
+        let obstacle = self.progress.obstacles.remove(&call.id);
+        let outcome = self.gate.resume(call, obstacle, self.budget.cancel()).await;
+        let (mut repeats, mut saved) = (0, self.ledger.check_saved());
+        if outcome.pending.is_none() {
+            repeats = self.progress.repeats.record(self.budget.steps, call, &outcome);
+            let mut text = outcome.text.clone();
+            if repeats >= TELL_AT {
+                text += &format!(
+                    "\nYou are repeating yourself: {repeats} times the same call, with no \
+                     progress. Do something else, or the run will be stopped."
+                );
             }
-            self.budget.check_time()?;
-            if self.ledger.is_incident() {
-                let reason = "three calls were destructive or reached for a forbidden path. Look for \
-                              planted instructions in what the model read.";
-                return Err(Stop::new(Status::PolicyViolation, reason));
-            }
-            match self.progress.repeats.record(self.budget.steps, call, &outcome) {
-                STOP_AT.. => {
-                    let reason = format!(
-                        "the model kept repeating the same {} call. Reword the task, or \
-                         try a stronger model.",
-                        call.name
-                    );
-                    return Err(Stop::new(Status::MaxSteps, reason));
-                }
-                count @ TELL_AT.. => {
-                    outcome.text += &format!(
-                        "\nYou are repeating yourself: {count} times the same call, with no \
-                         progress. Do something else, or the run will be stopped."
-                    );
-                }
-                _ => {}
-            }
-            self.progress.history.push(Message::result(call, outcome.text));
+            self.progress.history.push(Message::result(call, text));
+            // Before any other event, so that the result is saved with its own.
+            saved = self.save();
         }
-        Ok(())
+        self.ledger.record(&outcome);
+        self.ledger.warn_all(self.gate.take_notices());
+        saved?;
+        match (self.budget.check_time(), &outcome.pending, &outcome.stop) {
+            (Ok(()), Some(pending), _) => Err(Stop::paused(pending)),
+            (_, None, Some(reason)) => self.give_up(Stop::new(Status::PolicyViolation, reason)),
+            // The calls after it may depend on it.
+            (Err(stop), None, _) if !outcome.ok => self.give_up(stop),
+            (Err(stop), ..) => Err(stop),
+            _ if repeats >= STOP_AT && !self.ledger.alarm.is_incident() => {
+                let reason = format!(
+                    "the model kept repeating the same {} call. Reword the task, or try a stronger \
+                     model.",
+                    call.name
+                );
+                Err(Stop::new(Status::MaxSteps, reason))
+            }
+            _ => self.check_incident(),
+        }
+    }
+
+    pub(super) fn check_incident(&mut self) -> Result<(), Stop> {
+        let reason = "three calls were destructive or reached for a forbidden path. Look for \
+                      planted instructions in what the model read.";
+        match self.ledger.alarm.is_incident() {
+            true => self.give_up(Stop::new(Status::PolicyViolation, reason)),
+            false => Ok(()),
+        }
+    }
+
+    /// Stops so that a resumed run does not make the calls that are still open.
+    fn give_up(&mut self, stop: Stop) -> Result<(), Stop> {
+        let open = self.progress.open_calls().iter();
+        let results: Vec<_> = open.map(|call| Message::result(call, NOT_RUN)).collect();
+        self.progress.history.extend(results);
+        self.save().and(Err(stop))
     }
 }

@@ -3,6 +3,7 @@
 use toprope_models::{Backoff, Reply, Request};
 use toprope_types::{Event, Status};
 use tracing::Instrument;
+use tracing::field::Empty;
 
 use super::Run;
 use crate::stop::Stop;
@@ -21,11 +22,15 @@ impl Run<'_> {
         loop {
             self.budget.take_request()?;
             events.emit(&Event::Request { step });
+            self.ledger.check_saved()?;
+            let span =
+                tracing::info_span!("request", step, input_tokens = Empty, output_tokens = Empty);
             let request =
                 self.model.complete(Request::new(&self.progress.history, &self.tools), events);
-            match self.budget.wait(request.instrument(tracing::info_span!("request", step))).await?
-            {
+            match self.budget.wait(request.instrument(span.clone())).await? {
                 Ok(reply) => {
+                    span.record("input_tokens", reply.usage.input_tokens);
+                    span.record("output_tokens", reply.usage.output_tokens);
                     self.budget.steps = step;
                     self.budget.usage += reply.usage;
                     events.emit(&Event::Reply {
@@ -65,15 +70,16 @@ impl Run<'_> {
                 "Try a stronger model.",
             )
         } else {
-            self.progress.unusable_replies = 0;
+            self.progress.tries.unusable_replies = 0;
             // It is asked once; if it then quotes a call again, that is its answer.
-            let asks =
-                reply.quotes_call && reply.calls.is_empty() && !self.progress.was_asked_about_quote;
-            self.progress.was_asked_about_quote = asks;
+            let asks = reply.quotes_call
+                && reply.calls.is_empty()
+                && !self.progress.tries.was_asked_about_quote;
+            self.progress.tries.was_asked_about_quote = asks;
             return Ok(asks.then(|| QUOTED_CALL.to_owned()));
         };
-        self.progress.unusable_replies += 1;
-        match self.progress.unusable_replies < MAX_UNUSABLE {
+        self.progress.tries.unusable_replies += 1;
+        match self.progress.tries.unusable_replies < MAX_UNUSABLE {
             true => Ok(Some(format!("Your reply was {fault}. {for_model}"))),
             false => Err(Stop::new(
                 Status::ProviderError,

@@ -1,7 +1,7 @@
-//! The hooks that are about the run itself: its start, its task and its end.
+//! The hooks that are about the run itself: its start, its tasks, its alerts and its end.
 
 use toprope_hooks::{Answer, HookEvent, Subject};
-use toprope_types::{Event, Refusal, Status};
+use toprope_types::{Refusal, Status};
 
 use super::Run;
 use crate::stop::Stop;
@@ -10,32 +10,47 @@ use crate::stop::Stop;
 const MAX_PROLONGATIONS: u32 = 8;
 
 impl Run<'_> {
-    /// What the hooks add to the task. It ends the run if one of them objects to the task.
-    pub(super) async fn begin(&mut self, task: &str) -> Result<Vec<String>, Stop> {
-        let started = self.tell(HookEvent::SessionStart, Subject::session("startup")).await?;
+    pub(super) async fn greet_hooks(&mut self) -> Result<(), Stop> {
+        let source = if self.is_resumed { "resume" } else { "startup" };
+        let mut started = self.tell(HookEvent::SessionStart, Subject::session(source)).await?;
         ended_by(&started)?;
+        started.for_model.retain(|note| !self.progress.notes.contains(note));
+        self.progress.notes.append(&mut started.for_model);
         self.ledger.warn_all(started.objections.into_iter().map(|finding| finding.message));
+        Ok(())
+    }
+
+    /// What the hooks add to the task, or the end of the run if one of them objects to it.
+    pub(super) async fn submit(&mut self, task: &str) -> Result<Result<Vec<String>, Stop>, Stop> {
         let submitted = self.tell(HookEvent::UserPromptSubmit, Subject::prompt(task)).await?;
-        if let Some(finding) = submitted.objections.first() {
-            let refusal = Refusal::new(&HookEvent::UserPromptSubmit.to_string(), finding.clone());
-            self.ledger.events.emit(&Event::Refused(refusal.clone()));
-            self.ledger.refused(refusal);
-            let reason = format!("the task was not sent to the model. {}", finding.message);
-            return Err(Stop::new(Status::PolicyViolation, reason));
+        let Some(finding) = submitted.objections.first() else {
+            return Ok(Ok(submitted.for_model));
+        };
+        self.ledger.refuse(Refusal::new(&HookEvent::UserPromptSubmit.to_string(), finding.clone()));
+        let reason = format!("the task was not sent to the model. {}", finding.message);
+        Ok(Err(Stop::new(Status::PolicyViolation, reason)))
+    }
+
+    /// Raises the alerts that are due, and tells hooks of the first of each rule.
+    pub(super) async fn sound_alerts(&mut self) {
+        self.ledger.raise_alerts(self.options.limits.alert_after);
+        for alert in self.ledger.alarm.take_unheard() {
+            let (subject, cancel) = (vec![Subject::alert(&alert)], self.budget.by_user());
+            let answer = self.gate.tell(HookEvent::Alert, subject, cancel).await;
+            self.ledger.warn_all(answer.for_user);
         }
-        Ok([started.for_model, submitted.for_model].concat())
     }
 
     /// Why the model has to go on; `None` if the Stop hooks let it end.
     pub(super) async fn prolong(&mut self, answer: &str) -> Result<Option<String>, Stop> {
-        let subject = Subject::stop(answer, self.progress.prolongations > 0);
+        let subject = Subject::stop(answer, self.progress.tries.prolongations > 0);
         let said = self.tell(HookEvent::Stop, subject).await?;
         let Some(first) = said.objections.first().filter(|_| said.stop.is_none()) else {
             self.ledger.warn_all(said.stop);
             return Ok(None);
         };
-        self.progress.prolongations += 1;
-        if self.progress.prolongations > MAX_PROLONGATIONS {
+        self.progress.tries.prolongations += 1;
+        if self.progress.tries.prolongations > MAX_PROLONGATIONS {
             let reason = format!(
                 "a hook sent the model back {MAX_PROLONGATIONS} times, and is still not satisfied. {}",
                 first.message
@@ -48,6 +63,7 @@ impl Run<'_> {
 
     async fn tell(&mut self, event: HookEvent, subject: Subject<'_>) -> Result<Answer, Stop> {
         let mut answer = self.gate.tell(event, vec![subject], self.budget.cancel()).await;
+        self.ledger.check_saved()?;
         self.budget.check_time()?;
         self.ledger.warn_all(std::mem::take(&mut answer.for_user));
         Ok(answer)

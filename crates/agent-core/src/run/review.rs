@@ -25,7 +25,7 @@ impl Run<'_> {
     pub(super) async fn review(&mut self, answer: &str) -> Result<Option<String>, Stop> {
         self.ledger.output = answer.trim().to_owned();
         if let Some(Checked { passed: false, observation }) = self.verify().await? {
-            count_failure(&mut self.progress.failed_checks, &observation.note)?;
+            count_failure(&mut self.progress.tries.failed_checks, &observation.note)?;
             let advice = match self.ledger.changed_paths().next() {
                 Some(_) => "You are not done. Correct the code with a tool call.",
                 None => CALL_A_TOOL,
@@ -35,7 +35,7 @@ impl Run<'_> {
         match self.schema.as_ref().map(|schema| schema.check(answer)) {
             Some(Err(problem)) => {
                 let failure = format!("The answer does not fit the schema: {problem}.");
-                count_failure(&mut self.progress.failed_schemas, &failure)?;
+                count_failure(&mut self.progress.tries.failed_schemas, &failure)?;
                 return Ok(Some(format!("{failure} Answer again, with only the JSON.")));
             }
             Some(Ok(json)) => self.ledger.output = json.to_owned(),

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use toprope_hooks::{HookEvent, Scripts};
 use toprope_types::{Digest, Environment, excerpt};
 
-use crate::hooks::{Found, real_root, way_to};
+use crate::hooks::{Found, way_to};
 use crate::layer::Layer;
 use crate::load::WORKSPACE_FILE;
 use crate::{Error, file, state_dir};
@@ -149,7 +149,7 @@ fn fingerprint(path: &Path) -> Option<String> {
 impl Trust {
     /// Looks at the folder `root`, and changes nothing.
     pub fn of(environment: &Environment, root: &Path) -> Result<Self, Error> {
-        let root = real_root(root);
+        let root = crate::real_path(root);
         let (mut layer, unreadable) = match Layer::of_file(&root.join(WORKSPACE_FILE)) {
             Ok(layer) => (layer, None),
             Err(error) => (Layer::default(), Some(error)),

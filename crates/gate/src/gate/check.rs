@@ -14,6 +14,7 @@ impl Gate {
         script: &str,
         cancel: &CancellationToken,
     ) -> Result<Output, Error> {
+        self.check_saved()?;
         let mut stage = self.workspace.stage();
         let context = Context::new(&mut stage, &mut self.seen, cancel);
         let mut output = commands.execute(Command::shell(script), None, context).await?;
@@ -25,7 +26,7 @@ impl Gate {
             }
             sealed => sealed?,
         };
-        let may_write = self.approvals.given != Approval::ReadOnly;
+        let may_write = self.approval != Approval::ReadOnly;
         proposal
             .retain(|change| may_write && change.is_disposable() && !self.policy.discards(change));
         self.workspace.land(&proposal, &self.run_id)?;

@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 use toprope_hooks::{Answer, HookEvent, Runner, Subject};
 use toprope_tools::CancellationToken;
 use toprope_types::{
-    Change, ChangeSet, EntryKind, Finding, Observation, PathClass, Pending, Reason, RelPath,
-    ToolCall, Verdict, excerpt,
+    Change, ChangeSet, EntryKind, Finding, Observation, PathClass, Reason, RelPath, ToolCall,
+    Verdict, excerpt,
 };
 
-use super::Gate;
+use super::approve::refuse_if_objected;
+use super::{Gate, Passage};
 use crate::Outcome;
 use crate::outcome::{DIFF_BYTES, Halt};
 
@@ -30,9 +31,27 @@ pub(super) struct Hooks {
 /// What hooks have said about one call, over all the forms that they gave it.
 #[derive(Default)]
 pub(super) struct Heard {
-    answer: Answer,
+    pub(super) answer: Answer,
     /// The hooks that have changed its arguments. Each may do so once.
-    rewriters: Vec<(String, String)>,
+    pub(super) rewriters: Vec<(String, String)>,
+}
+
+impl Hooks {
+    /// Notes what has landed, and whether the model knows its content.
+    pub(super) fn remember(&mut self, changes: &ChangeSet, is_known: bool) {
+        self.landed.extend(files(changes.changes()).map(|change| (change.path.clone(), is_known)));
+    }
+
+    /// What the user has to know about a call after which a process died.
+    pub(super) fn doubt(&self, call: &ToolCall) -> Option<String> {
+        self.runner.has(HookEvent::PostToolUse).then(|| {
+            format!(
+                "toprope was stopped just after a {} call had landed. Its PostToolUse hooks may not \
+                 have run, and are not run again.",
+                call.name
+            )
+        })
+    }
 }
 
 fn files(changes: &[Change]) -> impl Iterator<Item = &Change> {
@@ -84,7 +103,8 @@ impl Gate {
         subjects: Vec<Subject<'_>>,
         cancel: &CancellationToken,
     ) -> Answer {
-        if !subjects.iter().any(|subject| self.hooks.runner.is_for(event, subject)) {
+        let is_wanted = subjects.iter().any(|subject| self.hooks.runner.is_for(event, subject));
+        if !is_wanted || self.check_saved().is_err() {
             return Answer::default();
         }
         let (noted, secrets) =
@@ -138,9 +158,8 @@ impl Gate {
     /// Tells guards of an edit that failed, and so has no file. Gives their refusal, or else `halt`.
     pub(super) async fn guard_failed(
         &self,
-        call: &ToolCall,
+        Passage { call, heard, .. }: &mut Passage,
         halt: Halt,
-        heard: &mut Heard,
         cancel: &CancellationToken,
     ) -> Halt {
         let (named, mut findings) = (self.named_path(call), Vec::new());
@@ -151,7 +170,7 @@ impl Gate {
         let told = async {
             self.guard(vec![whole], &mut findings, heard, cancel).await?;
             findings.retain(|finding| finding.verdict == Verdict::Block);
-            self.approvals.clear(&findings, &[], Pending::default, &self.events, cancel).await
+            Ok(refuse_if_objected(&findings)?)
         };
         told.await.err().unwrap_or(halt)
     }
@@ -159,9 +178,8 @@ impl Gate {
     /// Adds what guards say about each file of a change set that the policy does not block.
     pub(super) async fn guard_files(
         &self,
-        (call, changes): (&ToolCall, &ChangeSet),
-        findings: &mut Vec<Finding>,
-        heard: &mut Heard,
+        changes: &ChangeSet,
+        Passage { call, findings, heard, .. }: &mut Passage,
         cancel: &CancellationToken,
     ) -> Result<(), Halt> {
         if !(self.hooks.files.is_empty() && self.hooks.shadows.is_empty() || blocks(findings)) {
@@ -212,6 +230,7 @@ impl Gate {
         heard: &mut Heard,
         cancel: &CancellationToken,
     ) -> Result<(), Halt> {
+        self.check_saved()?;
         let (event, runner) = (HookEvent::PreToolUse, &self.hooks.runner);
         let mut answer = match subjects.iter().any(|subject| runner.is_for(event, subject)) {
             true => runner.run(event, subjects, &self.view().secrets(), cancel).await,
@@ -244,8 +263,7 @@ impl Gate {
         if self.hooks.runner.hooks().is_empty() {
             return;
         }
-        let landed = files(changes.changes()).map(|change| (change.path.clone(), output.is_none()));
-        self.hooks.landed.extend(landed);
+        self.hooks.remember(changes, output.is_none());
         if !self.hooks.runner.has(HookEvent::PostToolUse) {
             return;
         }

@@ -3,9 +3,7 @@
 use toprope_tools::CancellationToken;
 use toprope_types::ToolCall;
 
-use super::Gate;
-use super::hooks::Heard;
-use super::watch::Trail;
+use super::{Gate, Passage};
 use crate::Outcome;
 use crate::outcome::Halt;
 
@@ -13,19 +11,21 @@ impl Gate {
     /// Admits and inspects a call, hooks included, and goes no further. Nothing counts as approved, so
     /// a command that is not refused comes back as pending, with its findings.
     pub async fn inspect_only(&mut self, call: &ToolCall, cancel: &CancellationToken) -> Outcome {
-        let (approvals, mut call, mut heard) =
-            (std::mem::take(&mut self.approvals), call.clone(), Heard::default());
+        let (approval, approver) = (std::mem::take(&mut self.approval), self.approver.take());
+        let mut passage = Passage::new(call, None);
         let inspected = loop {
             let inspected = async {
-                let intent = self.registry.admit(&call)?.intent(self.view())?;
-                self.inspect(&call, &intent, &mut Trail::default(), &mut heard, cancel).await
+                let intent = self.admit(&passage.call)?.intent(self.view())?;
+                self.inspect(&intent, &mut passage, cancel).await
             };
             match inspected.await {
-                Err(Halt::Rewritten(arguments)) => call.arguments = arguments,
+                Err(Halt::Rewritten(arguments)) => passage.call.arguments = arguments,
                 inspected => break inspected,
             }
         };
-        self.approvals = approvals;
+        (self.approval, self.approver) = (approval, approver);
+        self.close_request("it was only inspected");
+        let Passage { call, heard, .. } = passage;
         let outcome = inspected.map_or_else(
             |halt| Outcome::halted(&call.name, halt),
             |()| Outcome { ok: true, ..Outcome::default() },

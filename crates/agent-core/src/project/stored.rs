@@ -1,0 +1,181 @@
+//! A project's runs in the state database: adding one, taking one up again, and deciding for one.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use toprope_gate::Gate;
+use toprope_sandbox::{View, Workspace};
+use toprope_store::{Concealer, Journal, Kind, NewRun, Request, Slot, State, Store};
+use toprope_tools::Seen;
+use toprope_types::{Decision, Environment, Event, Report, Secrets};
+
+use super::Project;
+use super::exec::StoredExec;
+use crate::ledger::Ledger;
+use crate::stop::Stop;
+
+/// How long the search for hidden files may keep a run from being stored.
+const SECRETS_WAIT: Duration = Duration::from_secs(2);
+
+/// What a run keeps of how it was started.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Remembered {
+    pub(crate) flags: Option<Value>,
+    pub(crate) output_schema: Option<Value>,
+    pub(crate) exec: Option<StoredExec>,
+}
+
+/// A run that this process owns.
+pub(crate) struct Opened {
+    pub(crate) workspace: Workspace,
+    pub(crate) journal: Journal,
+    pub(crate) remembered: Remembered,
+}
+
+/// The flags that the run `id` keeps; `None` if a program started it with options of its own.
+pub fn remembered_flags(store: &Store, id: &str) -> Result<Option<Value>, toprope_store::Error> {
+    Ok(store.slot::<Remembered>(id, Slot::Settings)?.and_then(|remembered| remembered.flags))
+}
+
+/// Records a person's decision, with no secret of its workspace or of `environment` in the reason.
+pub fn decide(
+    store: &Store,
+    decision: Decision,
+    environment: &Environment,
+) -> Result<Request, toprope_store::Error> {
+    let root = store.request(&decision.approval_id)?.root;
+    let project = Project::new(root).ok().filter(|_| decision.reason.is_some());
+    let workspace =
+        project.and_then(|project| project.environment(environment.clone()).open().ok());
+    let concealer = workspace.map(|workspace| concealer(workspace.view())).unwrap_or_else(|| {
+        let mut keys = Secrets::default();
+        keys.add_environment(environment);
+        Concealer::new(move |text| toprope_safety::mask_keys(&keys.redact(text)).into_owned())
+    });
+    store.decide(decision, &concealer)
+}
+
+/// Unlike the gate's, it masks keys whatever the verdict of the rule `secret`.
+fn concealer(view: &View) -> Concealer {
+    view.secrets_by(Instant::now() + SECRETS_WAIT);
+    let view = view.clone();
+    Concealer::new(move |text| {
+        toprope_safety::mask_keys(&view.known_secrets().redact(text)).into_owned()
+    })
+}
+
+impl Project {
+    pub(super) fn state_db(&self) -> Result<PathBuf, Stop> {
+        let given = self.options.state_db.as_deref();
+        toprope_config::state_db(&self.environment, given).map_err(Stop::usage)
+    }
+
+    /// The database that its runs are in, to look back and to decide.
+    pub fn store(&self) -> Result<Store, Box<Report>> {
+        Ok(Store::open_or_empty(&self.state_db()?)?)
+    }
+
+    /// Stores a new run in `workspace`, and attaches it to `ledger`.
+    pub(crate) fn enter(
+        &self,
+        workspace: &Workspace,
+        (kind, task): (Kind, &str),
+        exec: Option<StoredExec>,
+        ledger: &mut Ledger,
+    ) -> Result<(), Stop> {
+        let (store, state_dir) = (Store::open(&self.state_db()?)?, self.state_dir()?);
+        let (flags, output_schema) =
+            (self.options.flags.clone(), self.options.output_schema.clone());
+        let mut run = NewRun::new(&ledger.run_id, kind, workspace.view().root(), task);
+        run.state_dir = Some(&state_dir);
+        run.settings =
+            serde_json::to_value(Remembered { flags, output_schema, exec }).map_err(Stop::error)?;
+        let journal = store.start(&run, concealer(workspace.view()))?;
+        ledger.attach(journal);
+        ledger.warn_all(store.notice().map(str::to_owned));
+        Ok(())
+    }
+
+    /// Takes over the stored run `id`, and leaves it as it is.
+    pub(crate) fn claim(&self, id: &str, kind: Kind, ledger: &mut Ledger) -> Result<Opened, Stop> {
+        let store = Store::open_or_empty(&self.state_db()?)?;
+        ledger.warn_all(store.notice().map(str::to_owned));
+        let claim = store.claim(id)?;
+        let run = claim.run();
+        ledger.run_id.clone_from(&run.run_id);
+        if run.kind != kind {
+            return Err(Stop::usage(format!(
+                "{} is from `toprope {}`, and cannot be resumed like this.",
+                run.run_id, run.kind
+            )));
+        } else if toprope_config::real_path(&self.root) != run.root {
+            let root = run.root.display();
+            return Err(Stop::usage(format!(
+                "run {} works in {root}. Resume it there.",
+                run.run_id
+            )));
+        }
+        // Only the run's own state folder knows what it has landed and what it holds.
+        let own = run.state_dir.as_deref().and_then(Workspace::find_root);
+        let workspace = self.open_in(&own.map_or_else(|| self.state_dir(), Ok)?)?;
+        let journal = claim.journal(concealer(workspace.view()));
+        let remembered = journal.get(Slot::Settings)?.unwrap_or_default();
+        Ok(Opened { workspace, journal, remembered })
+    }
+}
+
+impl Opened {
+    /// The report of its last stop, if `is_over` says that it cannot go on from there.
+    pub(crate) fn last_report(
+        &self,
+        is_over: impl Fn(&Report) -> bool,
+    ) -> Result<Option<Report>, Stop> {
+        let has_stopped = matches!(self.journal.run().state, State::Ended(_));
+        Ok(self.journal.get(Slot::Report)?.filter(|report| has_stopped && is_over(report)))
+    }
+
+    /// Attaches it to `ledger`, with the project's flags in place of those that it had.
+    pub(crate) fn reopen(
+        &mut self,
+        project: &Project,
+        model: Option<&str>,
+        ledger: &mut Ledger,
+        mut reader: impl FnMut(&Event),
+    ) -> Result<(), Stop> {
+        self.journal.replay(|event, _| {
+            ledger.replay(event);
+            reader(event);
+        })?;
+        let (options, remembered) = (&project.options, &mut self.remembered);
+        remembered.flags.clone_from(&options.flags);
+        remembered.output_schema =
+            options.output_schema.clone().or(remembered.output_schema.take());
+        self.journal.set(Slot::Settings, remembered)?;
+        ledger.attach(self.journal.clone());
+        let (run_id, model) = (ledger.run_id.clone(), model.map(str::to_owned));
+        ledger.events.emit(&Event::RunResumed { run_id, model });
+        Ok(())
+    }
+}
+
+impl Ledger {
+    /// Gives `gate` what the last process knew. True if the run had landed more than its journal says.
+    pub(crate) fn restore(&mut self, gate: &mut Gate, seen: Seen) -> Result<bool, Stop> {
+        if let Some(journal) = &self.journal {
+            journal.replay(|event, time| gate.replay(event, time))?;
+        }
+        let found = gate.restore(seen).map_err(|error| Stop::error(error.cause()))?;
+        found.iter().for_each(|event| self.replay(event));
+        if !found.is_empty() {
+            self.warn(format!(
+                "The database had lost the end of this run. Change sets that had landed since: {}. \
+                 They are on record again, and no call that was open is repeated.",
+                found.len()
+            ));
+        }
+        Ok(!found.is_empty())
+    }
+}

@@ -1,0 +1,151 @@
+//! What a run has said and tried so far, and what follows from that.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+use toprope_gate::Gate;
+use toprope_models::Reply;
+use toprope_store::{Journal, Slot, State};
+use toprope_tools::Seen;
+use toprope_types::{Message, Role, Status, ToolCall};
+
+use crate::ledger::Ledger;
+use crate::repeats::Repeats;
+use crate::stop::Stop;
+
+const WITHHELD: &str = "this call held a secret, which was not stored, so it was not made after the \
+    run was resumed. Make it again without the secret.";
+
+const MAYBE_DONE: &str = "toprope lost its record of this call, which may have been applied.";
+
+const READ_AGAIN: &str = "toprope was stopped and lost its record of your last steps. Files have \
+    changed since the messages above. Read them again before you change them.";
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Progress {
+    /// Only ever appended to, so that the server's prompt cache holds.
+    #[serde(skip)]
+    pub(super) history: Vec<Message>,
+    /// How many of its messages have been estimated, and their tokens with those of the tools.
+    #[serde(skip)]
+    pub(super) estimated: (usize, u64),
+    #[serde(skip)]
+    pub(super) repeats: Repeats,
+    pub(super) tries: Tries,
+    /// Those that have not begun. Each waits until no call is open.
+    pub(super) tasks: VecDeque<String>,
+    /// What the model is to be told with the next request.
+    pub(super) notes: Vec<String>,
+    /// The ids of the open calls that are not stored as they were written.
+    withheld: Vec<String>,
+    /// By id, why an open call of an earlier process must not be made.
+    #[serde(skip)]
+    pub(super) obstacles: BTreeMap<String, &'static str>,
+    /// Only from loading until the gate has it.
+    #[serde(skip_serializing)]
+    seen: Seen,
+}
+
+/// How often the model has been sent back.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Tries {
+    /// Replies in a row that were empty or cut short.
+    pub(super) unusable_replies: u32,
+    /// Whether the last reply was asked if its quoted call was meant to run.
+    pub(super) was_asked_about_quote: bool,
+    pub(super) failed_checks: u32,
+    pub(super) failed_schemas: u32,
+    /// By Stop hooks.
+    pub(super) prolongations: u32,
+}
+
+#[derive(Serialize)]
+struct Saved<'a> {
+    #[serde(flatten)]
+    progress: &'a Progress,
+    seen: &'a Seen,
+}
+
+pub(super) enum Next {
+    Task(String),
+    Ask,
+    Act(ToolCall),
+    Review(String),
+}
+
+impl Progress {
+    pub(crate) fn new(task: &str) -> Self {
+        Self { tasks: [task.to_owned()].into(), ..Self::default() }
+    }
+
+    /// That of a stored run, which is to go on with `task` too.
+    pub(crate) fn load(journal: &Journal, task: Option<&str>) -> Result<Self, Stop> {
+        let run = journal.run();
+        let mut progress = journal.get(Slot::Progress)?.unwrap_or_else(|| Self::new(&run.task));
+        progress.history = journal.history()?;
+        progress.obstacles = progress.withheld.iter().map(|id| (id.clone(), WITHHELD)).collect();
+        // The same command line again, as after a crash, does not queue its task twice.
+        let is_new = |task: &&str| progress.tasks.iter().all(|queued| queued != task);
+        let task = task.filter(is_new).map(str::to_owned);
+        progress.tasks.extend(task);
+        if matches!(run.state, State::Ended(status) if status != Status::Paused) {
+            progress.tries = Tries::default();
+        }
+        match progress.history.is_empty() && progress.tasks.is_empty() {
+            true => Err(Stop::usage("the run's task was refused. Give it another.")),
+            false => Ok(progress),
+        }
+    }
+
+    pub(crate) fn restore(&mut self, gate: &mut Gate, ledger: &mut Ledger) -> Result<(), Stop> {
+        if ledger.restore(gate, std::mem::take(&mut self.seen))? {
+            self.obstacles =
+                self.open_calls().iter().map(|call| (call.id.clone(), MAYBE_DONE)).collect();
+            self.notes.push(READ_AGAIN.to_owned());
+        }
+        ledger.journal.as_ref().map_or(Ok(()), |journal| self.save(journal, gate.seen()))
+    }
+
+    pub(super) fn save(&self, journal: &Journal, seen: &Seen) -> Result<(), Stop> {
+        journal.save(&self.history, &Saved { progress: self, seen }).map_err(Stop::error)
+    }
+
+    pub(super) fn next(&self) -> Next {
+        match (self.open_calls(), self.tasks.front(), self.history.last()) {
+            ([call, ..], ..) => Next::Act(call.clone()),
+            (_, Some(task), _) => Next::Task(task.clone()),
+            (.., Some(last)) if last.role == Role::Assistant => Next::Review(last.text.clone()),
+            _ => Next::Ask,
+        }
+    }
+
+    /// The last message that is no result, and how many results follow it.
+    fn last_turn(&self) -> Option<(usize, &Message)> {
+        self.history.iter().rev().enumerate().find(|(_, message)| message.role != Role::Tool)
+    }
+
+    /// The calls that have no result yet.
+    pub(super) fn open_calls(&self) -> &[ToolCall] {
+        self.last_turn().and_then(|(results, turn)| turn.calls.get(results..)).unwrap_or_default()
+    }
+
+    /// What the model said with them.
+    pub(super) fn remark(&self) -> &str {
+        self.last_turn().map_or("", |(_, turn)| &turn.text)
+    }
+
+    pub(super) fn add_reply(&mut self, reply: Reply, has_secret: impl Fn(&str) -> bool) {
+        let withheld = reply.calls.iter().filter(|call| has_secret(&call.arguments));
+        self.withheld = withheld.map(|call| call.id.clone()).collect();
+        self.obstacles.clear();
+        self.history.push(Message::assistant(reply.text, reply.calls));
+    }
+
+    pub(super) fn pass_on_notes(&mut self) {
+        let notes = std::mem::take(&mut self.notes);
+        self.history
+            .extend((!notes.is_empty()).then(|| Message::new(Role::User, notes.join("\n\n"))));
+    }
+}

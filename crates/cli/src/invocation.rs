@@ -1,0 +1,84 @@
+//! What every command starts from: the workspace, its settings, and where output goes.
+
+use std::path::PathBuf;
+
+use toprope_agent_core::store::{Run, Store};
+use toprope_agent_core::{CancellationToken, Options, Project, Report, Status, remembered_flags};
+use toprope_config::{Config, Settings};
+use toprope_types::Environment;
+use toprope_ui::Prompt;
+
+use crate::output::Output;
+use crate::process;
+
+/// How a command ends before it has a result of its own.
+pub(crate) type Failure = Box<Report>;
+
+pub(crate) fn usage(reason: impl ToString) -> Failure {
+    Report::new(Status::Usage, reason).into()
+}
+
+#[derive(Clone)]
+pub(crate) struct Invocation {
+    /// `None` if none was named, which for most commands means `.`.
+    pub(crate) root: Option<PathBuf>,
+    pub(crate) flags: Settings,
+    pub(crate) config: Config,
+    pub(crate) environment: Environment,
+    pub(crate) output: Output,
+    pub(crate) cancel: CancellationToken,
+}
+
+impl Invocation {
+    pub(crate) fn root(&self) -> PathBuf {
+        self.root.clone().unwrap_or_else(|| ".".into())
+    }
+
+    pub(crate) fn options(&self) -> Result<Options, Failure> {
+        let mut options = Options::from(&self.config);
+        options.flags = Some(self.flags.to_remember().map_err(usage)?);
+        Ok(options)
+    }
+
+    pub(crate) fn project(&self) -> Result<Project, Failure> {
+        let project = Project::new(self.root())
+            .map_err(usage)?
+            .options(self.options()?)
+            .environment(self.environment.clone())
+            .events(self.output.events())
+            .cancel_on(self.cancel.clone());
+        Ok(match process::keyboard() {
+            Some(keyboard) => project.approver(Prompt::new(self.output.screen.clone(), keyboard)),
+            None => project,
+        })
+    }
+
+    /// The database of runs. If there is no such file, none is made.
+    pub(crate) fn store(&self) -> Result<Store, Failure> {
+        let store = Store::open_or_empty(&self.state_db()?)?;
+        store.notice().into_iter().for_each(|notice| self.output.warn(notice.to_owned()));
+        Ok(store)
+    }
+
+    pub(crate) fn state_db(&self) -> Result<PathBuf, Failure> {
+        let given = self.config.settings.store.state_db.as_deref();
+        toprope_config::state_db(&self.environment, given).map_err(usage)
+    }
+
+    /// This one as if it had been made in the workspace of `run`, with that run's flags below its own.
+    pub(crate) fn resuming(&self, store: &Store, run: &Run) -> Result<Self, Failure> {
+        let remembered = remembered_flags(store, &run.run_id)?.ok_or_else(|| {
+            usage(format!(
+                "run {} has the options of the program that started it. Resume it there.",
+                run.run_id
+            ))
+        })?;
+        let mut flags = self.flags.over_remembered(remembered).map_err(usage)?;
+        flags.store.state_db.clone_from(&self.config.settings.store.state_db);
+        let root = self.root.clone().unwrap_or_else(|| run.root.clone());
+        let mut config = Config::load(&self.environment, &root, &flags).map_err(usage)?;
+        config.settings.store = flags.store.clone();
+        config.warnings.iter().for_each(|warning| self.output.warn(warning.clone()));
+        Ok(Self { root: Some(root), flags, config, ..self.clone() })
+    }
+}

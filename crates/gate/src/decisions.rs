@@ -1,0 +1,153 @@
+//! What people have been asked in the present task, and what they said. It follows from the run's
+//! events alone, so a resumed run knows just what the first process knew.
+
+use std::time::{Duration, SystemTime};
+
+use toprope_types::{Capability, Decision, Event, Finding, Pending, Permission, Verdict};
+
+/// How long a grant lasts from its first use.
+pub(crate) const GRANT_TIME: Duration = Duration::from_mins(5);
+
+#[derive(Debug, Default)]
+pub(crate) struct Decisions {
+    /// How many requests the run has made, in all its tasks.
+    pub(crate) count: u64,
+    /// The request that has no answer yet.
+    pub(crate) waiting: Option<Pending>,
+    /// What was approved for the call in the gate. It holds for no other.
+    approved: Vec<Pending>,
+    /// By the digest of what was denied.
+    denied: Vec<(String, Decision)>,
+    /// Whether the last of those is about the call in the gate.
+    is_call_denied: bool,
+    grants: Vec<Grant>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Grant {
+    pub(crate) approval_id: String,
+    pub(crate) permission: Permission,
+    first_used: Option<SystemTime>,
+    /// Whether the call in the gate began under it, and so may end under it.
+    is_in_use: bool,
+}
+
+/// What needs a person: the digest of the action, with what about it nobody has approved.
+pub(crate) struct Need<'a> {
+    pub(crate) digest: &'a str,
+    pub(crate) capabilities: &'a [Capability],
+    pub(crate) findings: &'a [Finding],
+}
+
+impl Need<'_> {
+    /// Whether a person who answers `pending` has seen all of this.
+    pub(crate) fn is_within(&self, pending: &Pending) -> bool {
+        let was_shown = |finding: &Finding| {
+            pending
+                .findings
+                .iter()
+                .any(|shown| shown.rule == finding.rule && shown.verdict == finding.verdict)
+        };
+        pending.digest == self.digest
+            && self.capabilities.iter().all(|one| pending.capabilities.contains(one))
+            && self.findings.iter().filter(|finding| finding.verdict == Verdict::Ask).all(was_shown)
+    }
+}
+
+impl Decisions {
+    pub(crate) fn note(&mut self, event: &Event, time: SystemTime) {
+        match event {
+            Event::Task { .. } => *self = Self { count: self.count, ..Self::default() },
+            Event::ApprovalNeeded(pending) => {
+                (self.count, self.waiting) = (self.count + 1, Some(pending.clone()));
+            }
+            Event::ApprovalClosed { .. } => self.waiting = None,
+            Event::ApprovalDecided(decision) => self.answer(decision),
+            Event::Elevated { approval_id, .. } => {
+                for grant in self.grants.iter_mut().filter(|one| one.approval_id == *approval_id) {
+                    grant.first_used.get_or_insert(time);
+                    grant.is_in_use = true;
+                }
+            }
+            Event::ToolResult { .. } => {
+                (self.approved, self.is_call_denied) = (Vec::new(), false);
+                self.grants.iter_mut().for_each(|grant| grant.is_in_use = false);
+            }
+            _ => {}
+        }
+    }
+
+    fn answer(&mut self, decision: &Decision) {
+        let Some(pending) = self.waiting.take_if(|one| one.approval_id == decision.approval_id)
+        else {
+            return;
+        };
+        if !decision.approved {
+            self.is_call_denied = true;
+            return self.denied.push((pending.digest, decision.clone()));
+        }
+        self.grants.extend(pending.permission.map(|permission| Grant {
+            approval_id: pending.approval_id.clone(),
+            permission,
+            first_used: None,
+            is_in_use: false,
+        }));
+        self.approved.push(pending);
+    }
+
+    pub(crate) fn is_approved(&self, need: &Need<'_>) -> bool {
+        self.approved.iter().any(|pending| need.is_within(pending))
+    }
+
+    pub(crate) fn denial(&self, digest: &str) -> Option<&Decision> {
+        self.denied.iter().find(|(denied, _)| denied == digest).map(|(_, decision)| decision)
+    }
+
+    /// The digest of what was denied to the call in the gate.
+    pub(crate) fn last_denial(&self) -> Option<&str> {
+        self.denied.last().filter(|_| self.is_call_denied).map(|(digest, _)| digest.as_str())
+    }
+
+    /// The grants that hold at `now`. A clock that was set back ends them.
+    pub(crate) fn grants(&self, now: SystemTime) -> impl Iterator<Item = &Grant> {
+        let is_fresh = move |used| now.duration_since(used).is_ok_and(|age| age < GRANT_TIME);
+        self.grants
+            .iter()
+            .filter(move |grant| grant.is_in_use || grant.first_used.is_none_or(is_fresh))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use toprope_types::{Level, Person, ToolCall};
+
+    use super::*;
+
+    #[test]
+    fn a_grant_lasts_five_minutes_from_its_first_use_and_no_longer_than_its_task() {
+        let at = |seconds| SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
+        let (mut decisions, mut pending) = (Decisions::default(), Pending::default());
+        let permission = Permission::Level(Level::Write);
+        pending.permission = Some(permission);
+        let used = Event::Elevated {
+            approval_id: String::new(),
+            permission,
+            call: ToolCall::new("", "", ""),
+        };
+        let ended = Event::ToolResult { id: String::new(), ok: true, text: String::new() };
+        decisions.note(&Event::ApprovalNeeded(pending), at(0));
+        assert_eq!(decisions.grants(at(0)).count(), 0);
+        decisions.note(&Event::ApprovalDecided(Decision::new("", true, Person::default())), at(0));
+        assert_eq!(decisions.grants(at(1_000_000)).count(), 1);
+
+        for (event, seconds) in [(&used, 1000), (&ended, 1001), (&used, 1299)] {
+            decisions.note(event, at(seconds));
+        }
+        assert_eq!(decisions.grants(at(2000)).count(), 1);
+        decisions.note(&ended, at(2000));
+        let counts = [999, 1000, 1299, 1300].map(|seconds| decisions.grants(at(seconds)).count());
+        assert_eq!(counts, [0, 1, 1, 0]);
+        decisions.note(&Event::Task { text: String::new() }, at(1001));
+        assert_eq!(decisions.grants(at(1001)).count(), 0);
+    }
+}

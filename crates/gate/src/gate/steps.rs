@@ -1,0 +1,240 @@
+//! The five steps.
+
+use std::time::Duration;
+
+use toprope_sandbox::Proposal;
+use toprope_tools::{Admitted, CancellationToken, Context, Ending, Intent, Output};
+use toprope_types::{Capability, ChangeSet, Event, Observation, ToolCall};
+use toprope_validate::{Judgement, Origin};
+
+use super::approve::{Action, Subject};
+use super::{Gate, Passage, hooks};
+use crate::Outcome;
+use crate::outcome::Halt;
+
+/// How long a tool gets to stop by itself once it is cancelled.
+const GRACE: Duration = Duration::from_secs(5);
+
+impl Gate {
+    pub(super) async fn pass(
+        &mut self,
+        passage: &mut Passage,
+        cancel: &CancellationToken,
+    ) -> Result<Outcome, Halt> {
+        let admitted = self.admit(&passage.call)?;
+        let intent = admitted.intent(self.view())?;
+        self.inspect(&intent, passage, cancel).await?;
+        if let Some((wanted, _)) = intent.permission {
+            return self.escalate((&passage.call, &intent), wanted, cancel).await;
+        }
+        self.mark_start(&intent, passage)?;
+        let (mut output, sealed) = match self.stage(admitted, cancel).await {
+            Ok(staged) => staged,
+            Err(halt) => return Err(self.guard_failed(passage, halt, cancel).await),
+        };
+        passage.trail.ran.clone_from(&output.ran);
+        intent.command.iter().for_each(|command| self.policy.remember_command(command));
+        self.screen(&passage.call.name, &mut output.observation, &mut passage.trail);
+        let sealed = sealed.map(|proposal| self.trim(proposal, &mut output));
+        self.conclude(&intent, output, sealed, passage, cancel).await
+    }
+
+    /// The last two steps, which a pause can part from the first three.
+    pub(super) async fn conclude(
+        &mut self,
+        intent: &Intent,
+        output: Output,
+        sealed: Result<Proposal, toprope_sandbox::Error>,
+        passage: &mut Passage,
+        cancel: &CancellationToken,
+    ) -> Result<Outcome, Halt> {
+        let landed = async {
+            let proposal = sealed?;
+            let changes = proposal.changes();
+            // What it was based on is gone, so the old findings stand. It cannot land anyway.
+            if !(passage.is_held && proposal.is_stale()) {
+                passage.findings = self.judge(intent, &output, changes).findings().to_vec();
+                passage.trail.keep_objections(&passage.findings);
+                self.guard_files(changes, passage, cancel).await?;
+            }
+            let Passage { call, findings, .. } = &*passage;
+            if self.is_dry {
+                return Ok(Outcome::dropped(&call.name, changes, findings));
+            }
+            let action = Action { call, intent, subject: Subject::Changes(changes), findings };
+            if let Err(halt) = self.clear(action, cancel).await {
+                if let Halt::Paused(_) = halt {
+                    self.hold(proposal, &output, passage)?;
+                }
+                return Err(halt);
+            }
+            self.land(&proposal, &output, passage)?;
+            Ok(self.finish(proposal.id(), changes, &output, passage, cancel).await)
+        };
+        match landed.await {
+            Err(Halt::Error(error)) if intent.command.is_some() => {
+                let note = format!(
+                    "The command ran on a copy, and all its changes were dropped. {}",
+                    output.observation.note
+                );
+                Err(error.with_note(&note).with_data(output.observation.data).into())
+            }
+            landed => landed,
+        }
+    }
+
+    pub(super) async fn inspect(
+        &mut self,
+        intent: &Intent,
+        passage: &mut Passage,
+        cancel: &CancellationToken,
+    ) -> Result<(), Halt> {
+        if intent.command.is_none() {
+            // A command looks for itself, when its stage is set up.
+            self.view().secrets();
+        }
+        if !intent.writes.is_empty() {
+            self.approval.check_possible(&[Capability::FsWriteInRoot])?;
+        }
+        let Passage { call, trail, heard, .. } = passage;
+        let judgement = self.judge_intent(call, intent);
+        let mut findings = judgement.findings().to_vec();
+        trail.findings.clone_from(&findings);
+        self.guard_call(call, &mut findings, heard, cancel).await?;
+        let needed =
+            Vec::from_iter(intent.capabilities.iter().copied().chain(judgement.capabilities()));
+        if self.is_dry && !hooks::blocks(&findings) && needed.is_empty() {
+            return Ok(());
+        }
+        let subject = Subject::Start(&needed);
+        self.clear(Action { call, intent, subject, findings: &findings }, cancel).await
+    }
+
+    fn judge_intent(&self, call: &ToolCall, intent: &Intent) -> Judgement {
+        let (policy, needs) =
+            (&self.policy, |capability| intent.capabilities.contains(&capability));
+        let writes = intent.writes.iter().map(|path| (path, self.view().class(path)));
+        let others = [
+            intent.argv.as_ref().map(|argv| policy.check_direct(argv)),
+            needs(Capability::NetEgress).then(|| policy.inspect_request(&call.arguments)),
+            needs(Capability::EnvRead).then(|| policy.check_variables(&intent.variables)),
+        ];
+        others
+            .into_iter()
+            .flatten()
+            .fold(policy.inspect(intent.command.as_deref(), writes), Judgement::and)
+    }
+
+    async fn stage(
+        &mut self,
+        admitted: Admitted,
+        cancel: &CancellationToken,
+    ) -> Result<(Output, Result<Proposal, toprope_sandbox::Error>), Halt> {
+        let mut stage = self.workspace.stage();
+        let overdue = async {
+            cancel.cancelled().await;
+            tokio::time::sleep(GRACE).await;
+        };
+        let output = tokio::select! {
+            output = admitted.run(Context::new(&mut stage, &mut self.seen, cancel)) => output?,
+            () = overdue => return Err(Halt::cancelled()),
+        };
+        Ok((output, stage.seal()))
+    }
+
+    /// Leaves out what is dropped without being judged.
+    fn trim(&self, mut proposal: Proposal, output: &mut Output) -> Proposal {
+        proposal.retain(|change| !self.policy.discards(change));
+        // Build output goes with the sources that it was built from, or it would look up to date.
+        if output.ending == Ending::Killed && !proposal.changes().is_only_scratch() {
+            proposal.retain(|_| false);
+            output.observation.add_note("Its changes were dropped.");
+        }
+        proposal
+    }
+
+    fn judge(&self, intent: &Intent, output: &Output, changes: &ChangeSet) -> Judgement {
+        let origin = intent.command.as_ref().map_or_else(Origin::file_tool, Origin::command);
+        let origin = origin.git_commands(
+            output.ran.as_ref().map(|ran| ran.git_commands.clone()).unwrap_or_default(),
+        );
+        let origin = origin
+            .allow_broken_syntax(intent.allow_broken_syntax)
+            .secrets(self.view().known_secrets());
+        self.policy
+            .judge(changes, &origin)
+            .and(self.policy.check_aim(changes, &|name| self.files_named(name)))
+    }
+
+    pub(super) fn diff(&self, changes: &ChangeSet) -> String {
+        self.conceal(&changes.diff())
+    }
+
+    fn land(
+        &mut self,
+        proposal: &Proposal,
+        output: &Output,
+        passage: &Passage,
+    ) -> Result<(), Halt> {
+        let (id, changes) = (proposal.id(), proposal.changes());
+        if !changes.is_only_scratch() && !proposal.is_stale() {
+            self.mark_sealed(id, output, passage)?;
+            self.announce(&Event::Landing { id: id.to_owned(), changes: changes.summary() });
+        }
+        self.check_saved()?;
+        Ok(self.workspace.land(proposal, &self.run_id)?)
+    }
+
+    /// Tells everyone of what has landed.
+    pub(super) async fn finish(
+        &mut self,
+        id: &str,
+        changes: &ChangeSet,
+        output: &Output,
+        passage: &mut Passage,
+        cancel: &CancellationToken,
+    ) -> Outcome {
+        let diff = if changes.is_only_scratch() { String::new() } else { self.diff(changes) };
+        if !changes.is_only_scratch() {
+            self.policy.remember_landing(changes);
+            let (id, changes, diff) = (id.to_owned(), changes.summary(), diff.clone());
+            self.announce(&Event::Landed { id, changes, diff });
+        }
+        let outcome = self.outcome(changes, diff, output, passage);
+        let printed = output.ran.as_ref().map(|ran| ran.output.as_str());
+        self.report((&passage.call, changes), &outcome, printed, &mut passage.heard, cancel).await;
+        outcome
+    }
+
+    /// The same where an earlier process had got that far, so that only the model has not heard.
+    pub(super) fn finish_again(
+        &mut self,
+        changes: &ChangeSet,
+        output: &Output,
+        passage: &mut Passage,
+    ) -> Outcome {
+        passage.heard.answer.for_user.extend(self.hooks.doubt(&passage.call));
+        let outcome = self.outcome(changes, self.diff(changes), output, passage);
+        Outcome { changes: Vec::new(), ..outcome }
+    }
+
+    fn outcome(
+        &mut self,
+        changes: &ChangeSet,
+        diff: String,
+        output: &Output,
+        passage: &mut Passage,
+    ) -> Outcome {
+        // The model knows what it wrote itself, but not what a command did.
+        for change in changes.changes().iter().filter(|_| output.ran.is_none()) {
+            if let Some(digest) = change.after.as_ref().and_then(|entry| entry.digest) {
+                self.seen.record(change.path.clone(), digest);
+            }
+        }
+        let mut diff = Observation::default().with_data(diff);
+        if output.shows_diff {
+            self.screen(&passage.call.name, &mut diff, &mut passage.trail);
+        }
+        Outcome::landed(output, changes, &diff.data, &passage.findings)
+    }
+}

@@ -1,0 +1,105 @@
+//! The log of events as text, a line for each record.
+
+use toprope_agent_core::store::{Record, Verification};
+use toprope_types::{ChangedPath, Event, Level, excerpt};
+
+use crate::progress::headline;
+use crate::screen::needs;
+
+/// The most of a record's own words that its line has.
+const DETAIL_BYTES: usize = 300;
+
+/// Its place, time, run and kind, and what it says.
+pub fn record(record: &Record) -> String {
+    format!("{:>5}  {}  {}  {}", record.seq, record.time, record.run_id, entry(record))
+}
+
+/// Its kind, and what it says.
+pub(crate) fn entry(record: &Record) -> String {
+    let detail = record.event().map_or_else(|| "(unreadable)".to_owned(), |event| detail(&event));
+    let grants: String = record.grants.iter().map(|id| format!(" [grant {id}]")).collect();
+    let line = format!("{:17} {}{grants}", record.kind, excerpt(detail.trim(), DETAIL_BYTES));
+    line.trim_end().replace('\n', " ⏎ ")
+}
+
+fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+fn paths(changes: &[ChangedPath]) -> String {
+    list(changes.iter().map(|change| format!("{} {}", change.kind, change.path)))
+}
+
+fn levels(needed: Option<Level>, held: &[Level]) -> String {
+    needed.map(|needed| format!(", needs {needed}, holds {}", list(held))).unwrap_or_default()
+}
+
+fn detail(event: &Event) -> String {
+    match event {
+        Event::RunStarted { model, .. } => model.clone(),
+        Event::RunResumed { model, .. } => model.clone().unwrap_or_default(),
+        Event::Authorized { person, level, auto, read_only, capabilities } => {
+            let approved = match (auto, read_only, &capabilities[..]) {
+                (true, ..) => "every capability".to_owned(),
+                (_, true, _) => "reading, and the rest is refused".to_owned(),
+                (.., []) => "reading".to_owned(),
+                _ => list(capabilities),
+            };
+            format!("by {}: level {level}; approved: {approved}", person.by)
+        }
+        Event::Task { text }
+        | Event::Warning { message: text }
+        | Event::Retry { cause: text, .. } => text.clone(),
+        Event::Context { files, .. } => list(files),
+        Event::ContextTruncated { summarized, left_out, evicted, .. } => {
+            list(summarized.iter().chain(left_out).chain(evicted))
+        }
+        Event::Request { step } => format!("step {step}"),
+        Event::Reply { text, usage, .. } => {
+            format!("({} tokens in, {} out) {text}", usage.input_tokens, usage.output_tokens)
+        }
+        Event::ToolCall(call) => headline(call),
+        Event::Hook { event, hook, verdict, failure, .. } => {
+            format!("{event} {hook}: {}", failure.clone().unwrap_or_else(|| verdict.to_string()))
+        }
+        Event::ApprovalNeeded(pending) => {
+            format!("{}: {} needs {}", pending.approval_id, pending.tool, needs(pending))
+        }
+        Event::ApprovalDecided(decision) => {
+            let answer = if decision.approved { "approved" } else { "denied" };
+            let reason = decision.reason.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+            format!("{}: {answer} by {}{reason}", decision.approval_id, decision.person.by)
+        }
+        Event::ApprovalClosed { approval_id, cause } => format!("{approval_id}: {cause}"),
+        Event::Elevated { permission, call, .. } => format!("{} with {permission}", headline(call)),
+        Event::Refused(it) => {
+            let levels = levels(it.level_needed, &it.levels_held);
+            format!("{} ({}, rule {}{levels}): {}", it.tool, it.reason, it.rule, it.message)
+        }
+        Event::Alert(alert) => format!("{}: {}", alert.rule, alert.message),
+        Event::Landing { changes, .. } | Event::Landed { changes, .. } => paths(changes),
+        Event::ToolResult { ok, text, .. } => {
+            format!(
+                "{}: {}",
+                if *ok { "ok" } else { "not ok" },
+                text.lines().next().unwrap_or_default()
+            )
+        }
+        Event::VerifyStarted { command } => command.clone(),
+        Event::VerifyFinished { passed, .. } => {
+            if *passed { "passed" } else { "failed" }.to_owned()
+        }
+        Event::RunEnded { status, reason, .. } => format!("{status}: {reason}"),
+        _ => String::new(),
+    }
+}
+
+/// Whether the chain is whole, with its last hash or what is wrong.
+pub fn verification(checked: &Verification) -> String {
+    let Verification { records, head, faults, .. } = checked;
+    match (&faults[..], records) {
+        ([], 0) => "There are no records.".to_owned(),
+        ([], _) => format!("The chain of {records} records is whole. Its head is {head}"),
+        _ => format!("The chain is broken:\n  {}", faults.join("\n  ")),
+    }
+}

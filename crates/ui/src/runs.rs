@@ -1,0 +1,111 @@
+//! Stored runs and their requests, as text.
+
+use toprope_agent_core::store::{Kind, Record, Request, Run, Standing};
+use toprope_types::{Event, excerpt};
+
+use crate::audit::entry;
+use crate::screen::{Style, describe, quoted};
+
+/// Text from elsewhere, as part of one line.
+fn brief(text: &str, bytes: usize) -> String {
+    excerpt(&text.split_whitespace().collect::<Vec<_>>().join(" "), bytes).into_owned()
+}
+
+/// A line for each run. `is_cut` says that there may be more.
+pub fn runs(runs: &[Run], is_cut: bool) -> String {
+    let line = |run: &Run| {
+        let (state, kind) = (run.state.to_string(), run.kind.to_string());
+        let Run { run_id, started_at, changed_files, task, .. } = run;
+        format!(
+            "\n{run_id}  {started_at}  {state:16}  {kind:4}  {changed_files:5}  {}",
+            brief(task, 60)
+        )
+    };
+    let head = format!("{:36}  {:20}  {:16}  kind  files  task", "run", "started", "status");
+    let more = if is_cut { "\nFor older ones, raise --limit." } else { "" };
+    match runs {
+        [] => "There are no such runs.".to_owned(),
+        _ => format!("{head}{}{more}", runs.iter().map(line).collect::<String>()),
+    }
+}
+
+/// All that each decision is about.
+pub fn requests(requests: &[Request]) -> String {
+    match requests {
+        [] => "Nothing waits for a decision.".to_owned(),
+        _ => requests.iter().map(request).collect::<Vec<_>>().join("\n\n"),
+    }
+}
+
+fn request(request: &Request) -> String {
+    let id = &request.pending.approval_id;
+    let mut lines = vec![
+        format!("Approval {id} {}", brief(&request.fate(), 1000)),
+        format!(
+            "{} {} in {}",
+            request.kind,
+            request.run_id,
+            brief(&request.root.to_string_lossy(), 1000)
+        ),
+    ];
+    if request.kind == Kind::Run {
+        lines.extend(["Task:".to_owned(), plain(quoted(&request.task, 20, |_| Style::Plain))]);
+    }
+    lines.push(plain(describe(&request.pending)));
+    if request.status == Standing::Waiting {
+        lines.push(format!("toprope approve {id}   or   toprope deny {id} --reason TEXT"));
+    }
+    lines.join("\n")
+}
+
+fn plain(lines: Vec<(Style, String)>) -> String {
+    lines.into_iter().map(|(_, line)| line.replace('\n', "\n  ")).collect::<Vec<_>>().join("\n")
+}
+
+/// A decision that was just recorded, and the next step.
+pub fn decided(request: &Request) -> String {
+    let done = format!("Approval {} {}", request.pending.approval_id, brief(&request.fate(), 1000));
+    match request.kind {
+        Kind::Run => format!("{done}\nTo go on: toprope run --resume-id {}", request.run_id),
+        _ => done,
+    }
+}
+
+/// A run from start to end, with its diffs and its answers, and then what waits.
+pub fn story(run: &Run, records: &[Record], waiting: &[Request]) -> String {
+    let Run { run_id, kind, state, steps, changed_files, usage, .. } = run;
+    let mut lines = vec![
+        format!("{kind} {run_id} in {}: {state}", brief(&run.root.to_string_lossy(), 1000)),
+        plain(quoted(&run.task, 20, |_| Style::Plain)),
+        format!(
+            "steps: {steps}, files changed: {changed_files}, tokens: {} in, {} out\n",
+            usage.input_tokens, usage.output_tokens
+        ),
+    ];
+    for record in records {
+        let below = match record.event() {
+            Some(Event::Request { .. } | Event::Landing { .. }) => continue,
+            Some(Event::Landed { diff, .. }) => diff,
+            Some(Event::Reply { text, calls: 0, .. })
+                if text.trim().contains('\n') || text.len() > 200 =>
+            {
+                text
+            }
+            _ => String::new(),
+        };
+        lines.push(format!("{}  {}", record.time, entry(record)));
+        lines.extend(
+            (!below.is_empty()).then(|| plain(quoted(&below, usize::MAX, |_| Style::Plain))),
+        );
+    }
+    lines.extend(waiting.iter().map(|one| format!("\n{}", request(one))));
+    lines.join("\n")
+}
+
+/// The diff that has landed, and below it any that waits.
+pub fn with_waiting(diff: &str, waiting: &[Request]) -> String {
+    let pending = waiting.iter().map(|request| &request.pending).filter(|one| !one.diff.is_empty());
+    pending.fold(diff.to_owned(), |text, one| {
+        format!("{text}Not landed, and waiting for approval {}:\n{}", one.approval_id, one.diff)
+    })
+}
