@@ -3,6 +3,7 @@
 #[macro_use]
 mod sandbox;
 mod server;
+mod stored;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -21,6 +22,7 @@ use tempfile::TempDir;
 
 pub(crate) use self::sandbox::*;
 pub(crate) use self::server::*;
+pub(crate) use self::stored::*;
 
 pub(crate) const AUTO: &[&str] = &["--auto"];
 pub(crate) const SHELL: &[&str] = &["--auto", "--shell"];

@@ -20,13 +20,25 @@ pub(crate) struct Server {
 impl Server {
     /// Plays the script, and then says "Done." for ever.
     pub(crate) fn start(script: impl IntoIterator<Item = Turn>) -> Self {
+        let mut script = Vec::from_iter(script).into_iter();
+        Self::answering(move |_| script.next())
+    }
+
+    /// Like a model, it goes by the conversation: a request that comes again gets the same turn.
+    pub(crate) fn following(script: fn() -> Vec<Turn>) -> Self {
+        Self::answering(move |request| {
+            let messages = request["messages"].as_array()?.iter();
+            script().into_iter().nth(messages.filter(|one| one["role"] == "assistant").count())
+        })
+    }
+
+    fn answering(mut next: impl FnMut(&Value) -> Option<Turn> + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
             url: format!("http://{}/v1", listener.local_addr().unwrap()),
             requests: Arc::default(),
         };
-        let (requests, mut script) =
-            (Arc::clone(&server.requests), Vec::from_iter(script).into_iter());
+        let requests = Arc::clone(&server.requests);
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let Some((head, mut request)) = read_request(&stream) else { continue };
@@ -38,7 +50,7 @@ impl Server {
                 }
                 let turn = match fault_in(&request) {
                     Some(fault) => status(400, "", json!({"error": {"message": fault}})),
-                    None => script.next().unwrap_or_else(|| say("Done.")),
+                    None => next(&request).unwrap_or_else(|| say("Done.")),
                 };
                 request["head"] = head.into();
                 requests.lock().unwrap().push(request);
