@@ -39,5 +39,6 @@ mod resume;
 mod review;
 mod staging;
 mod syntax;
+mod traces;
 mod trust;
 mod undo;

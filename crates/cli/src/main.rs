@@ -9,6 +9,7 @@ mod exec;
 mod flags;
 mod init;
 mod invocation;
+mod logging;
 mod look;
 mod output;
 mod policy;
@@ -46,7 +47,7 @@ fn main() -> ExitCode {
             return output.print_result(&Report::new(Status::Usage, first_paragraph));
         }
     };
-    process::start_logging(&environment);
+    let _logging = logging::Logging::start(&environment, &command);
     let mut flags = command.settings();
     flags.store = store;
     let load = || Config::load(&environment, root.as_deref().unwrap_or(Path::new(".")), &flags);

@@ -1,4 +1,4 @@
-//! This process: its arguments, its input, its signals and its log.
+//! This process: its arguments, its input and its signals.
 #![expect(clippy::disallowed_methods, reason = "terminal: the process's own arguments and streams")]
 
 use std::ffi::OsString;
@@ -13,21 +13,12 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use toprope_agent_core::{CancellationToken, Live, Status, Stream};
-use toprope_types::{Environment, Text};
+use toprope_types::Text;
 
 const MAX_TASK_BYTES: u64 = 1 << 20;
 
 pub(crate) fn arguments() -> Vec<OsString> {
     std::env::args_os().collect()
-}
-
-/// Sends the libraries' log to stderr if `TOPROPE_LOG` names a level.
-pub(crate) fn start_logging(environment: &Environment) {
-    if let Some(level) =
-        environment.get("TOPROPE_LOG").and_then(|level| level.parse::<tracing::Level>().ok())
-    {
-        tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).init();
-    }
 }
 
 /// Runs `work`, firing `cancel` on SIGINT and SIGTERM. Those are watched on another thread, so that

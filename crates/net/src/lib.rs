@@ -119,6 +119,16 @@ impl Client {
         .await
     }
 
+    /// Sends a POST request whose `content-type` is among the `headers`.
+    pub async fn post_bytes(
+        &self,
+        url: &Url,
+        headers: &[(&str, &str)],
+        body: Bytes,
+    ) -> Result<Response, Error> {
+        self.send(self.http.post(url.clone()).body(body), headers).await
+    }
+
     async fn send(
         &self,
         request: reqwest::RequestBuilder,
