@@ -26,6 +26,14 @@ fn usage_is_asked_for_and_added_up() {
 }
 
 #[test]
+fn a_cost_that_the_server_reports_is_added_up() {
+    let looks = || calls_delta(&[("file_list", json!({}))]);
+    let script =
+        [priced(looks(), 0.25), priced(looks(), -1.0), priced(json!({"content": "a"}), 0.5)];
+    assert_eq!(run(&[], script).report["usage"]["cost_usd"], 0.75);
+}
+
+#[test]
 fn extra_fields_are_sent_and_replace_none() {
     let run = run(&["--extra-body", r#"{"top_k": 20, "stream": false}"#], []);
     assert_eq!([&run.requests[0]["top_k"], &run.requests[0]["stream"]], [&json!(20), &json!(true)]);

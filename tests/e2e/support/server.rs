@@ -129,6 +129,12 @@ pub(crate) fn reply(delta: Value, finish_reason: &str) -> Turn {
     ))
 }
 
+/// A whole reply that says what it cost, as OpenRouter's do.
+pub(crate) fn priced(delta: Value, dollars: f64) -> Turn {
+    let usage = json!({"usage": {"prompt_tokens": 100, "completion_tokens": 10, "cost": dollars}});
+    raw(format!("{SSE}{}data: {usage}\n\ndata: [DONE]\n\n", chunk(delta, Some("stop"))))
+}
+
 pub(crate) fn say(text: &str) -> Turn {
     reply(json!({"content": text}), "stop")
 }

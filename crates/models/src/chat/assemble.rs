@@ -157,6 +157,7 @@ fn usage(reported: &Value) -> Option<Usage> {
     usage.input_tokens = reported["prompt_tokens"].as_u64().unwrap_or(0);
     usage.output_tokens = reported["completion_tokens"].as_u64().unwrap_or(0);
     usage.cached_tokens = reported["prompt_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0);
+    usage.cost_usd = reported["cost"].as_f64().filter(|dollars| *dollars >= 0.0);
     (usage.tokens() > 0).then_some(usage)
 }
 
