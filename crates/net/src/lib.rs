@@ -1,6 +1,6 @@
-//! toprope's HTTP client. Every wait has a limit, and every error names its cause.
+//! toprope's HTTP [`Client`] and [`Listener`]. Every wait has a limit, and every error names its cause.
 //!
-//! It trusts the system's certificates and honours `SSL_CERT_FILE`, `HTTPS_PROXY` and `NO_PROXY`.
+//! The client trusts the system's certificates and honours `SSL_CERT_FILE`, `HTTPS_PROXY` and `NO_PROXY`.
 //! A loopback server is never reached through a proxy.
 //!
 //! ```
@@ -13,9 +13,12 @@
 
 #![forbid(unsafe_code)]
 
+mod listener;
+
 use std::time::Duration;
 
 use bytes::Bytes;
+pub use listener::{ListenError, Listener, Page};
 use url::Host;
 pub use url::Url;
 
