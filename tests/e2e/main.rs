@@ -27,6 +27,7 @@ mod incidents;
 mod isolation;
 mod kills;
 mod limits;
+mod metrics;
 mod mistakes;
 mod models;
 mod ordinary;

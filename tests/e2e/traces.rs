@@ -76,6 +76,7 @@ fn a_run_is_one_trace_of_its_requests_and_calls() {
     assert_eq!(names, ["request", "tool_call", "request", "run"]);
     let root = spans[3];
     assert_eq!(attribute(root, "id"), run.report["run_id"]);
+    assert_eq!(attribute(root, "status"), "ok");
     assert_eq!(attribute(spans[1], "tool"), "file_read");
     assert_eq!(root["parentSpanId"], "");
     for span in &spans[..3] {

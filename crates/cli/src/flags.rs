@@ -14,6 +14,7 @@ use toprope_config::{
 use toprope_types::Time;
 
 pub(crate) use self::stored::{AuditFlags, DecisionFlags, LookCommand};
+use crate::metrics::MetricsFlags;
 
 /// A coding agent whose every action is a transaction: staged, judged, then landed whole or dropped.
 #[derive(Debug, Parser)]
@@ -73,6 +74,9 @@ pub(crate) enum Command {
     /// Prove that the guards hold
     #[command(subcommand)]
     Policy(PolicyCommand),
+    /// Print the counters of all runs as Prometheus text, or serve them
+    #[command(after_help = "Examples:\n  toprope metrics\n  toprope metrics --listen 9464")]
+    Metrics(MetricsFlags),
     /// Try each sandbox, and say what to do about one that fails
     Doctor(DoctorFlags),
 }
@@ -282,6 +286,7 @@ impl Command {
                 all.model.context_tokens = flags.context_tokens;
             }
             Self::Init(flags) => all.output.json = flags.json,
+            Self::Metrics(flags) => all.output.json = flags.json,
             Self::Trust(flags) => all.output.json = flags.json,
             Self::Policy(PolicyCommand::Test(flags)) => {
                 (all.reach, all.commands) = (flags.reach.clone(), flags.commands.clone());

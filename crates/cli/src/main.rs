@@ -11,6 +11,7 @@ mod init;
 mod invocation;
 mod logging;
 mod look;
+mod metrics;
 mod output;
 mod policy;
 mod process;
@@ -81,7 +82,10 @@ async fn dispatch(invocation: &Invocation, command: &Command) -> Result<ExitCode
     let (root, project) = (invocation.root(), || invocation.project());
     // What is about a stored run has nothing to do with the folder that it is typed in.
     if command.resume_id().is_none()
-        && !matches!(command, Command::Look(_) | Command::Approve(_) | Command::Deny(_))
+        && !matches!(
+            command,
+            Command::Look(_) | Command::Metrics(_) | Command::Approve(_) | Command::Deny(_)
+        )
     {
         config.warnings.iter().for_each(|warning| output.warn(warning.clone()));
     }
@@ -94,6 +98,7 @@ async fn dispatch(invocation: &Invocation, command: &Command) -> Result<ExitCode
         (Command::Exec(flags), _) => exec::exec(invocation, flags).await?,
         (Command::Undo(flags), _) => undo::undo(&project()?, flags, output),
         (Command::Look(command), _) => look::look(invocation, command)?,
+        (Command::Metrics(flags), _) => metrics::metrics(invocation, flags).await?,
         (Command::Approve(flags), _) => resume::decide(invocation, flags, true).await?,
         (Command::Deny(flags), _) => resume::decide(invocation, flags, false).await?,
         (Command::Check(flags), _) => {

@@ -47,6 +47,7 @@ pub use conceal::Concealer;
 pub use database::Store;
 pub use error::Error;
 pub use journal::Journal;
+pub use metrics::Metrics;
 pub use runs::{Kind, NewRun, Run, RunFilter, State};
 pub use slot::Slot;
 pub use time::Timestamp;
