@@ -1,9 +1,10 @@
-//! What the sandbox, the checks and the index cost, as ratios to a peer that is measured in the same run.
+//! What the sandbox, the checks, the store and the index cost, as ratios to a peer that is measured in the same run.
 
 mod checks;
 mod index;
 mod model;
 mod ranking;
+mod store;
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -49,6 +50,7 @@ pub(crate) fn run(words: &[String]) -> Result<()> {
     let (has_sandbox, tree) = match &Vec::from_iter(words.iter().map(String::as_str))[..] {
         [] => (true, index::kernel_archive()),
         ["sandbox"] => (true, None),
+        ["store"] => (false, None),
         ["index"] => (false, Some(index::kernel_archive().context(NO_TREE)?)),
         ["index", tree] => {
             (false, Some(fs::canonicalize(tree).with_context(|| format!("cannot find {tree}"))?))
@@ -73,6 +75,9 @@ pub(crate) fn run(words: &[String]) -> Result<()> {
             bench.build(&path_in(&metadata, "workspace_root")?)?,
         ]);
         bench.crowd()?;
+    }
+    if words.first().is_none_or(|part| part == "store") {
+        met.push(bench.store()?);
     }
     match tree {
         Some(tree) => met.push(bench.index(&tree)?),
