@@ -157,3 +157,44 @@ fn a_file_that_changes_while_the_prompt_waits_is_kept() {
     assert_eq!(run.refusals(), ["policy/stale_file"]);
     assert_eq!((project.read("a"), project.has("b")), ("by the user".into(), false));
 }
+
+#[test]
+fn a_prompt_takes_a_decision_from_the_queue_and_then_asks_on() {
+    let project = Project::new(&[]);
+    let server =
+        Server::start([write("denied", "x"), bash("date +%N > approved"), write("typed", "x")]);
+    let mut user =
+        AtTerminal::start(&project, &server, &["--shell", "--approve-caps", "process_spawn"]);
+    for verb in ["deny", "approve"] {
+        user.question();
+        project.list(&[
+            verb,
+            text(&project.list(&["approvals"])[0]["approval_id"]),
+            "--by",
+            "elsewhere",
+        ]);
+    }
+    assert_has(&user.answer("y\n"), &["approved by elsewhere"]);
+    assert_eq!(user.end(&server).changes(), ["added approved", "added typed"]);
+    assert_eq!(project.sh("stat -c %h approved"), "1\n");
+    assert_eq!(
+        column(&project.list(&["audit", "--kind", "approval_decided"]), "by")[..2],
+        ["elsewhere"; 2]
+    );
+}
+
+#[test]
+fn a_diff_outlives_a_prompt_that_is_interrupted_or_killed() {
+    for stop in [Signal::SIGINT, Signal::SIGKILL] {
+        let (project, server) = (Project::new(&[]), Server::start([bash("date +%N > f")]));
+        let mut user =
+            AtTerminal::start(&project, &server, &["--shell", "--approve-caps", "process_spawn"]);
+        let shown = user.question();
+        signal(&user.child, stop);
+        user.end(&server);
+        let waiting = &project.list(&["approvals"])[0];
+        project.list(&["approve", text(&waiting["approval_id"])]);
+        assert_eq!(project.ask(&["run", "--resume-id", text(&waiting["run_id"])]).code, 0);
+        assert_has(&shown, &[&format!("+{}", project.read("f").trim())]);
+    }
+}

@@ -8,6 +8,13 @@ fn request(kind: &str, name: &str) -> Turn {
     call("request_permission", json!({kind: name, "justification": "The fix needs it"}))
 }
 
+/// toprope, with the clock so many minutes ahead.
+fn later(project: &Project, minutes: u32, words: &[&str]) -> Run {
+    let mut faketime = project.program("faketime");
+    faketime.env("FAKETIME_DONT_FAKE_MONOTONIC", "1").args(["-m", "-f", &format!("+{minutes}m")]);
+    Run::alone(faketime.arg(&*BINARY).args(words))
+}
+
 fn offers(request: &serde_json::Value, tool: &str) -> bool {
     request["tools"].as_array().unwrap().iter().any(|one| one["function"]["name"] == tool)
 }
@@ -93,7 +100,7 @@ fn a_grant_ends_five_minutes_after_its_first_use() {
     if !has_programs(&["faketime"]) {
         return;
     }
-    for (later, holds) in [(4, true), (6, false)] {
+    for (minutes, holds) in [(4, true), (6, false)] {
         let project = Project::new(&[]);
         let script = [
             request("level", "write"),
@@ -103,14 +110,10 @@ fn a_grant_ends_five_minutes_after_its_first_use() {
         ];
         let stored = project.start(READER, script);
         let mut approval = stored.run.approval().to_owned();
-        for offset in [14_400, 14_400 + later].map(|minutes| format!("+{minutes}m")) {
+        // Ten days pass before its first use.
+        for minutes in [14_400, 14_400 + minutes] {
             project.list(&["approve", &approval]);
-            let mut resume = project.program("faketime");
-            resume
-                .env("FAKETIME_DONT_FAKE_MONOTONIC", "1")
-                .args(["-m", "-f", &offset])
-                .arg(&*BINARY);
-            let run = Run::alone(resume.args(["run", "--json", "--resume-id", &stored.id]));
+            let run = later(&project, minutes, &["run", "--json", "--resume-id", &stored.id]);
             approval = text(&run.report["pending"][0]["approval_id"]).to_owned();
         }
         assert_eq!((project.has("a"), project.has("b")), (true, holds));
@@ -162,4 +165,26 @@ fn a_denied_or_malformed_request_makes_no_new_one() {
     );
     assert_has(run.result(1), &["Only look"]);
     assert_eq!(project.list(&["approvals", "--all"]).len(), 1);
+    assert_eq!(project.list(&["audit", "--rule", "denied"])[1]["level_needed"], "write");
+}
+
+#[test]
+fn a_killed_call_does_not_start_over_under_a_grant_that_has_ended() {
+    if !has_programs(&["faketime"]) {
+        return;
+    }
+    let (project, seconds) = (Project::new(&[]), unique_seconds());
+    let stored = project.start(
+        &["--shell"],
+        [request("capability", "process_spawn"), bash(&format!("sleep {seconds}"))],
+    );
+    project.list(&["approve", stored.run.approval()]);
+    let resume = ["run", "--json", "--resume-id", &stored.id];
+    let mut child = project.elsewhere(&resume).spawn().unwrap();
+    wait_until(|| is_sleeping(&seconds));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!(
+        later(&project, 6, &resume).report["pending"][0]["capabilities"],
+        json!(["process_spawn"])
+    );
 }

@@ -188,3 +188,66 @@ fn runs_show_and_diff_look_back() {
     );
     assert_has(&project.ask(&["runs", "--status", "pause"]).stderr, &["`paused`"]);
 }
+
+#[test]
+fn a_denied_call_is_not_made_again_until_something_has_landed() {
+    let project = Project::new(&[]);
+    let script =
+        [bash("date +%N > f"), bash("date +%N > f"), write("a", "x"), bash("date +%N > f")];
+    let mut stored = project.start(&["--shell", "--approve-caps", "process_spawn"], script);
+    project.list(&["deny", stored.run.approval()]);
+    assert!(project.state("held").is_empty());
+    assert_eq!(stored.resume(&[]).refusals(), ["permission_denied/denied"; 2]);
+    assert_eq!(stored.approve().report["pending"][0]["tool"], "bash");
+}
+
+#[test]
+fn each_printed_next_step_works_when_it_is_pasted_elsewhere() {
+    let project = Project::new(&[]);
+    let paused = project.start(&["--state-db", "it's here.db"], [write("a", "x")]);
+    let paste = |printed: &str, label: &str| {
+        let step = printed.lines().find_map(|line| line.strip_prefix(label)).unwrap();
+        project.sh(&format!(
+            "cd /; export HOME=$HOME/other PATH={}:$PATH; {step} 2>&1",
+            BINARY.parent().unwrap().display()
+        ))
+    };
+    let listed = project.ask(&["approvals", "--state-db", "ws/it's here.db"]).stdout;
+    assert!(
+        listed
+            .lines()
+            .filter(|line| line.starts_with("to "))
+            .all(|line| paused.run.stderr.contains(line))
+    );
+    let resumed = paste(&paste(&listed, "to approve: "), "to go on: ");
+    assert!(project.has("a"));
+    paste(&resumed, "to take this back: ");
+    assert!(!project.has("a"));
+    assert_has(
+        &project.ask(&["approve", &paused.id, "--state-db", "ws/it's here.db"]).stderr,
+        &["is a run"],
+    );
+}
+
+#[test]
+fn an_exec_does_not_start_without_the_input_that_it_had() {
+    let project = Project::new(&[
+        ("toprope.toml", "[rules.careful]\ncommand = 'tee'\nverdict = 'ask'\n"),
+        ("../in", "new"),
+    ]);
+    let input = || std::fs::File::open(project.top.path().join("in")).unwrap();
+    for (is_piped, expected) in [(false, "old"), (true, "new")] {
+        project.write("f", "old");
+        let paused = Run::alone(
+            project
+                .toprope("exec", &["--json", "--approve-caps", "fs_write_in_root", "tee", "f"])
+                .stdin(input()),
+        );
+        let mut approve = project.elsewhere(&["approve", paused.approval()]);
+        let run = Run::alone(if is_piped { approve.stdin(input()) } else { &mut approve });
+        assert_eq!(
+            (project.read("f"), run.stderr.contains("piped input")),
+            (expected.into(), !is_piped)
+        );
+    }
+}

@@ -194,7 +194,12 @@ fn a_held_change_that_is_damaged_or_gone_never_lands_and_the_command_is_not_repe
         let project = Project::new(&[]);
         let mut stored = project.start(SPAWN, [bash("echo x > a")]);
         project.sh(&format!("cd {}; {harm}", project.state("held")[0].display()));
-        assert_has(stored.approve().result(0), &[told]);
+        if told == "are gone" {
+            assert_eq!(stored.resume(&[]).code, 3);
+        }
+        let run = stored.approve();
+        assert_has(run.result(0), &[told]);
+        assert_has(&run.stderr, &[told]);
         assert!(!project.has("a"));
     }
 }
@@ -416,4 +421,86 @@ fn hooks_hear_of_a_resumed_run_and_of_what_it_lands_once() {
     let project = Project::new(&[("../home/.config/toprope/settings.json", &hooks.to_string())]);
     project.start(&[], [write("a", "x")]).approve().assert_ended(0, "ok");
     assert_eq!(project.read("../heard"), "start startup\ntask\nstart resume\npost\n");
+}
+
+#[test]
+fn the_same_command_line_again_does_not_set_its_task_twice() {
+    let project = Project::new(&[]);
+    let mut stored = project.start(&[], [say("One."), write("a", "x"), write("a", "x")]);
+    project.list(&["deny", stored.resume(&["Two"]).approval()]);
+    assert_eq!(stored.resume(&["Two", "--auto"]).messages("user"), ["Mend the widget", "Two"]);
+    assert!(!project.has("a"));
+    assert_eq!(stored.resume(&["Two"]).messages("user").len(), 3);
+}
+
+#[test]
+fn a_mistake_in_resuming_leaves_the_run_as_it_was() {
+    let project = Project::new(&[]);
+    let (mut stored, exec) =
+        (project.start(&[], [write("a", "x")]), project.exec(&[], "echo x >> b"));
+    stored.resume(&["--protect", "[", "Mistyped"]).assert_ended(2, "usage");
+    project.write("toprope.toml", "protect = ['[']");
+    assert_eq!(project.ask(&["approve", exec.approval()]).code, 2);
+    assert_eq!(column(&project.list(&["runs"]), "status"), ["paused"; 2]);
+
+    project.write("toprope.toml", "");
+    assert_eq!(project.ask(&["approve", exec.approval()]).code, 0);
+    assert_eq!(stored.resume(AUTO).messages("user"), ["Mend the widget"]);
+    assert_eq!([project.read("a"), project.read("b")], ["x", "x\n"]);
+}
+
+#[test]
+fn no_guard_of_the_first_process_is_lost_in_silence() {
+    let project = Project::new(&[
+        ("../config/toprope/config.toml", "protect = ['p']"),
+        (".env", "DB_PASSWORD=swordfish"),
+    ]);
+    let server = Server::start([write("a", "x"), write("p", "x"), write("swordfish/x", "x")]);
+    let mut first = project.command(&server, &["--protect", "swordfish/**"]);
+    let first = Run::of(first.env("XDG_CONFIG_HOME", project.top.path().join("config")), &server);
+    let resume = |more: &[&str]| {
+        project
+            .ask(&[&["run", "--json", "--resume-id", text(&first.report["run_id"])], more].concat())
+    };
+    assert_has(
+        text(&resume(&["--protect", "other"]).report["reason"]),
+        &["--protect", "Pass it again"],
+    );
+    assert_eq!(resume(&["--protect", "swordfish/**"]).warnings(), "");
+
+    project.write("toprope.toml", "max_steps = 9");
+    let run = resume(&["--protect", "swordfish/**", "--auto"]);
+    assert_has(&run.warnings(), &["not those that the run last had"]);
+    assert_eq!(run.refusals(), ["policy/protected_path"; 2]);
+}
+
+#[test]
+fn trust_is_remembered_for_the_files_that_it_was_given_for() {
+    let hooks = json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "sh hook.sh"}]}]}});
+    let project = Project::new(&[
+        (".toprope/settings.json", &hooks.to_string()),
+        ("hook.sh", "echo old >> ../ran"),
+    ]);
+    let mut stored = project.start(&["--trust"], [write("a", "x")]);
+    assert_eq!(stored.resume(&[]).code, 3);
+    project.write("hook.sh", "echo new >> ../ran");
+    assert_has(text(&stored.resume(&[]).report["reason"]), &["--trust", "have changed"]);
+    assert_eq!(stored.resume(&["--trust"]).code, 3);
+    assert_eq!(project.read("../ran"), "old\nold\nnew\n");
+}
+
+#[test]
+fn an_older_copy_of_the_database_repeats_no_effect() {
+    let project = Project::new(&[]);
+    let mut stored = project.start(
+        &["--shell"],
+        [calls(&[("file_list", json!({})), ("bash", json!({"command": "echo x >> f"}))])],
+    );
+    let older = fs::read(project.database()).unwrap();
+    stored.resume(AUTO).assert_ended(0, "ok");
+    fs::write(project.database(), older).unwrap();
+    let run = stored.resume(&["--auto", "--max-tool-calls", "1"]);
+    assert_eq!((run.code, run.changes()), (4, vec!["added f".into()]));
+    assert_has(stored.resume(&[]).result(1), &["may have been applied"]);
+    assert_eq!(project.read("f"), "x\n");
 }

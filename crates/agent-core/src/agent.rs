@@ -14,7 +14,7 @@ use tracing::field::{Empty, display};
 
 use crate::budget::Budget;
 use crate::ledger::Ledger;
-use crate::project::Opened;
+use crate::project::{Opened, Remembered};
 use crate::run::{Progress, Run};
 use crate::schema::OutputSchema;
 use crate::stop::Stop;
@@ -86,7 +86,8 @@ impl Agent {
     pub async fn resume(&self, id: &str, task: Option<&str>) -> Report {
         let mut ledger = Ledger::new(self.project.events.clone());
         let claimed = self.project.claim(id, Kind::Run, &mut ledger).and_then(|opened| {
-            let is_over = |report: &Report| task.is_none() && report.status.ends_the_task();
+            let is_idle = task.is_none() && !Progress::has_task(&opened.journal)?;
+            let is_over = |report: &Report| is_idle && report.status.ends_the_task();
             Ok((opened.last_report(is_over)?, opened))
         });
         match claimed {
@@ -146,7 +147,7 @@ impl Agent {
             .map(|command| Verifier::new(command, commands.clone()))
             .transpose()?;
         let is_resumed = stored.is_some();
-        let (workspace, mut progress) = self.open(stored, task, ledger, budget)?;
+        let (workspace, mut progress, remembered) = self.open(stored, task, ledger, budget)?;
         if options.has_commands() || verifier.is_some() {
             // A sandbox that cannot start is better found now than by the model.
             project.settle(&jail, &workspace, budget.cancel()).await?;
@@ -157,8 +158,8 @@ impl Agent {
         let tools = options.tools(options.level(commands.level()), &commands, finder.clone());
         let mut gate = project.gate(workspace, tools, ledger)?;
         finder.conceal_with(gate.concealer());
-        if is_resumed {
-            progress.restore(&mut gate, ledger)?;
+        if let Some(remembered) = remembered {
+            progress.resume((remembered, options), self.model.name(), &mut gate, ledger)?;
         }
         gate.authorize();
         let (model, tools) = (&*self.model, Vec::new());
@@ -177,25 +178,25 @@ impl Agent {
         })
     }
 
-    /// Puts the start of a new run on record, or that of a `stored` one.
+    /// Puts the start of a new run on record, or reads a `stored` one.
     fn open(
         &self,
         stored: Option<Opened>,
         task: Option<&str>,
         ledger: &mut Ledger,
         budget: &mut Budget,
-    ) -> Result<(Workspace, Progress), Stop> {
+    ) -> Result<(Workspace, Progress, Option<Remembered>), Stop> {
         let (project, model) = (&self.project, self.model.name());
-        let Some(mut stored) = stored else {
+        let Some(stored) = stored else {
             let (workspace, task) = (project.open()?, task.unwrap_or_default());
             project.enter(&workspace, (Kind::Run, task), None, ledger)?;
             let (run_id, model) = (ledger.run_id.clone(), model.to_owned());
             ledger.events.emit(&Event::RunStarted { run_id, model });
-            return Ok((workspace, Progress::new(task)));
+            return Ok((workspace, Progress::new(task), None));
         };
         let progress = Progress::load(&stored.journal, task)?;
-        stored.reopen(project, Some(model), ledger, |event| budget.replay(event))?;
-        Ok((stored.workspace, progress))
+        stored.replay(ledger, |event| budget.replay(event))?;
+        Ok((stored.workspace, progress, Some(stored.remembered)))
     }
 }
 

@@ -7,8 +7,6 @@ use toprope_types::{Event, Finding, Reason, Refusal, Verdict};
 /// This many destructive commands and path violations end the run.
 const MAX_VIOLATIONS: u64 = 3;
 
-const TIMEOUTS: &[&str] = &["command_timeout", "max_cpu_time"];
-
 #[derive(Debug, Default)]
 pub(crate) struct Alarm {
     violations: u64,
@@ -31,7 +29,7 @@ impl Alarm {
 
     pub(crate) fn count(&mut self, refusal: &Refusal) {
         self.violations += u64::from(refusal.reason.is_violation());
-        self.timeouts += u64::from(TIMEOUTS.contains(&&*refusal.rule));
+        self.timeouts += u64::from(refusal.is_timeout());
     }
 
     /// The alerts for what has happened `often` and has raised none yet.

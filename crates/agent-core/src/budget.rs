@@ -67,9 +67,9 @@ impl Budget {
         &self.cancel
     }
 
-    /// Fires only on the user's word, for what should happen even when the time is up.
-    pub(crate) fn by_user(&self) -> &CancellationToken {
-        &self.by_user
+    /// The same, for what should still happen if the time is up already.
+    pub(crate) fn cancel_from_now(&self) -> &CancellationToken {
+        if self.cancel.is_cancelled() { &self.by_user } else { &self.cancel }
     }
 
     fn elapsed(&self) -> Duration {

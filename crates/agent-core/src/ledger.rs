@@ -19,6 +19,8 @@ pub(crate) struct Ledger {
     /// They reach the journal first, once there is one.
     pub(crate) events: Events,
     pub(crate) journal: Option<Journal>,
+    /// Whether this process has put its start on record. If not, a stored run stays as it was.
+    pub(crate) has_begun: bool,
     pub(crate) output: String,
     pub(crate) jail: Option<Jail>,
     /// Whether this process has added an undo record.
@@ -44,6 +46,7 @@ impl Ledger {
             listener: events.clone(),
             events,
             journal: None,
+            has_begun: false,
             output,
             jail,
             has_landed,
@@ -164,7 +167,7 @@ impl Ledger {
         report.sandbox =
             self.jail.and_then(|jail| jail.backend()).map(|backend| backend.to_string());
         complete(&mut report);
-        if let Some(journal) = self.journal {
+        if let Some(journal) = self.journal.filter(|_| self.has_begun) {
             save(&journal, &mut report, &self.listener);
         }
         report

@@ -25,7 +25,7 @@ pub use self::context::{Preview, PreviewedFile};
 pub use self::doctor::{Check, Diagnosis};
 pub use self::exec::Exec;
 pub use self::policy_test::{Cell, HookTrial, Mark, Proof, Row};
-pub(crate) use self::stored::Opened;
+pub(crate) use self::stored::{Opened, Remembered};
 pub use self::stored::{decide, remembered_flags};
 pub use self::undo::Undo;
 use crate::ledger::Ledger;

@@ -76,7 +76,8 @@ impl Run<'_> {
         self.correct_estimate(reply.usage);
         let Some(complaint) = self.complaint(&reply)? else {
             let journal = self.ledger.journal.as_ref();
-            self.progress.add_reply(reply, |text| journal.is_some_and(|it| it.alters(text)));
+            self.progress
+                .add_reply(reply, |text| journal.is_some_and(|it| it.conceal(text) != text));
             return self.save();
         };
         self.progress
@@ -92,7 +93,6 @@ impl Run<'_> {
     }
 
     fn save(&self) -> Result<(), Stop> {
-        let journal = self.ledger.journal.as_ref();
-        journal.map_or(Ok(()), |journal| self.progress.save(journal, self.gate.seen()))
+        self.progress.save(self.ledger, self.gate.seen())
     }
 }

@@ -23,7 +23,7 @@ impl Stop {
     }
 
     pub(crate) fn paused(pending: &Pending) -> Self {
-        let Pending { tool, approval_id, capabilities, findings, permission, .. } = pending;
+        let Pending { tool, capabilities, findings, permission, .. } = pending;
         let capabilities: Vec<_> = capabilities.iter().map(ToString::to_string).collect();
         let ask = findings.iter().find(|finding| finding.verdict == Verdict::Ask);
         let (need, flags) = match (permission, ask) {
@@ -34,12 +34,7 @@ impl Stop {
                 format!(", or resume with --approve-caps {} or --auto", capabilities.join(",")),
             ),
         };
-        Self::new(
-            Status::Paused,
-            format!(
-                "{need}. Decide with `toprope approve {approval_id}` or `toprope deny`{flags}."
-            ),
-        )
+        Self::new(Status::Paused, format!("{need}. Approve or deny it{flags}."))
     }
 }
 

@@ -108,7 +108,7 @@ pub(crate) struct PolicyTestFlags {
 pub(crate) struct RunFlags {
     /// What to do; `-` or none reads it from a piped stdin
     pub(crate) task: Option<String>,
-    /// Go on with this stored run, under its flags and any that are given; a task is then optional
+    /// Go on with this stored run, under its flags and any that are given; then only `-` reads a task from stdin
     #[arg(long, value_name = "ID")]
     pub(crate) resume_id: Option<String>,
     #[command(flatten)]

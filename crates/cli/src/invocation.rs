@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use toprope_agent_core::store::{Run, Store};
 use toprope_agent_core::{CancellationToken, Options, Project, Report, Status, remembered_flags};
-use toprope_config::{Config, Settings};
+use toprope_config::Config;
 use toprope_types::Environment;
 use toprope_ui::Prompt;
 
@@ -18,11 +18,16 @@ pub(crate) fn usage(reason: impl ToString) -> Failure {
     Report::new(Status::Usage, reason).into()
 }
 
+pub(crate) fn options(config: &Config) -> Result<Options, Failure> {
+    let mut options = Options::from(config);
+    options.flags = Some(config.to_remember().map_err(usage)?);
+    Ok(options)
+}
+
 #[derive(Clone)]
 pub(crate) struct Invocation {
     /// `None` if none was named, which for most commands means `.`.
     pub(crate) root: Option<PathBuf>,
-    pub(crate) flags: Settings,
     pub(crate) config: Config,
     pub(crate) environment: Environment,
     pub(crate) output: Output,
@@ -34,16 +39,10 @@ impl Invocation {
         self.root.clone().unwrap_or_else(|| ".".into())
     }
 
-    pub(crate) fn options(&self) -> Result<Options, Failure> {
-        let mut options = Options::from(&self.config);
-        options.flags = Some(self.flags.to_remember().map_err(usage)?);
-        Ok(options)
-    }
-
     pub(crate) fn project(&self) -> Result<Project, Failure> {
         let project = Project::new(self.root())
             .map_err(usage)?
-            .options(self.options()?)
+            .options(options(&self.config)?)
             .environment(self.environment.clone())
             .events(self.output.events())
             .cancel_on(self.cancel.clone());
@@ -73,12 +72,11 @@ impl Invocation {
                 run.run_id
             ))
         })?;
-        let mut flags = self.flags.over_remembered(remembered).map_err(usage)?;
-        flags.store.state_db.clone_from(&self.config.settings.store.state_db);
         let root = self.root.clone().unwrap_or_else(|| run.root.clone());
-        let mut config = Config::load(&self.environment, &root, &flags).map_err(usage)?;
-        config.settings.store = flags.store.clone();
+        let mut config = Config::resume(&self.environment, &root, &self.config.flags, remembered)
+            .map_err(usage)?;
+        config.settings.store = self.config.settings.store.clone();
         config.warnings.iter().for_each(|warning| self.output.warn(warning.clone()));
-        Ok(Self { root: Some(root), flags, config, ..self.clone() })
+        Ok(Self { root: Some(root), config, ..self.clone() })
     }
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 use toprope_agent_core::store::{Filter, Record, Request, Run, RunFilter, Slot, Store};
-use toprope_agent_core::{Event, Status};
+use toprope_agent_core::{Event, Report, Status};
 use toprope_config::Format;
 
 use crate::flags::{AuditFlags, LookCommand};
@@ -18,6 +18,18 @@ const LISTED: usize = 50;
 pub(crate) fn look(invocation: &Invocation, command: &LookCommand) -> Result<ExitCode, Failure> {
     let (store, output) = (invocation.store()?, &invocation.output);
     let root = invocation.root.as_deref().map(toprope_config::real_path);
+    let missing =
+        (!store.exists()).then(|| format!("there is no database {}.", store.path().display()));
+    match (missing, command) {
+        // A log that is gone must not pass for a whole one.
+        (Some(missing), LookCommand::Audit(flags)) if flags.verify => {
+            return Err(Report::new(Status::Error, missing).into());
+        }
+        (Some(missing), _) if invocation.config.settings.store.state_db.is_some() => {
+            output.warn(missing)
+        }
+        _ => {}
+    }
     Ok(match command {
         LookCommand::Runs { status, limit, .. } => {
             let mut filter = RunFilter::default();
@@ -29,7 +41,11 @@ pub(crate) fn look(invocation: &Invocation, command: &LookCommand) -> Result<Exi
         }
         LookCommand::Approvals { all, .. } => {
             let requests = store.requests(root.as_deref(), *all)?;
-            output.print_data(&requests, &toprope_ui::requests(&requests), Status::Ok)
+            output.print_data(
+                &requests,
+                &toprope_ui::requests(&requests, &output.hints),
+                Status::Ok,
+            )
         }
         LookCommand::Show(flags) => show(&store, store.run(&flags.run)?, output)?,
         LookCommand::Diff(flags) => diff(&store, &store.run(&flags.run)?, output)?,
@@ -68,7 +84,11 @@ fn show(store: &Store, run: Run, output: &Output) -> Result<ExitCode, Failure> {
         data[field] = report[field].clone();
     }
     (data["pending"], data["events"]) = (json!(waiting), json!(records));
-    Ok(output.print_data(&data, &toprope_ui::story(&run, &records, &waiting), Status::Ok))
+    Ok(output.print_data(
+        &data,
+        &toprope_ui::story(&run, &records, &waiting, &output.hints),
+        Status::Ok,
+    ))
 }
 
 fn diff(store: &Store, run: &Run, output: &Output) -> Result<ExitCode, Failure> {

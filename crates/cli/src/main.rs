@@ -26,6 +26,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use toprope_agent_core::{CancellationToken, Report, Status};
 use toprope_config::Config;
+use toprope_ui::Hints;
 
 use crate::flags::{Cli, Command};
 use crate::invocation::{Failure, Invocation};
@@ -63,12 +64,14 @@ fn main() -> ExitCode {
         _ => load(),
     };
     let format = config.as_ref().map_or(&flags, |config| &config.settings).output.format();
-    let output = Output::new(format, &environment, cancel.clone());
+    let mut output = Output::new(format, &environment, cancel.clone());
     let config = match config {
         Ok(config) => config,
         Err(error) => return output.finish(Report::new(Status::Usage, error)),
     };
-    let invocation = Invocation { root, flags, config, environment, output, cancel };
+    let database = config.settings.store.state_db.as_deref().map(toprope_config::real_path);
+    output.hints = Hints::new(database.as_deref());
+    let invocation = Invocation { root, config, environment, output, cancel };
     let Invocation { output, cancel, .. } = &invocation;
     match process::block_on(cancel, dispatch(&invocation, &command)) {
         Ok(Ok(code)) => code,
@@ -96,7 +99,7 @@ async fn dispatch(invocation: &Invocation, command: &Command) -> Result<ExitCode
         (_, Some(id)) => resume::resume(invocation, id, None).await?,
         (Command::Run(flags), _) => run::run(invocation, None, flags.task.as_deref()).await?,
         (Command::Exec(flags), _) => exec::exec(invocation, flags).await?,
-        (Command::Undo(flags), _) => undo::undo(&project()?, flags, output),
+        (Command::Undo(flags), _) => undo::undo(invocation, flags)?,
         (Command::Look(command), _) => look::look(invocation, command)?,
         (Command::Metrics(flags), _) => metrics::metrics(invocation, flags).await?,
         (Command::Approve(flags), _) => resume::decide(invocation, flags, true).await?,

@@ -9,12 +9,13 @@ use serde::Serialize;
 use toprope_agent_core::{CancellationToken, Event, Events, Report, Status};
 use toprope_config::Format;
 use toprope_types::Environment;
-use toprope_ui::{Progress, Screen, inert};
+use toprope_ui::{Hints, Progress, Screen, inert};
 
 #[derive(Clone)]
 pub(crate) struct Output {
     pub(crate) format: Format,
     pub(crate) screen: Screen,
+    pub(crate) hints: Hints,
     progress: Arc<Progress>,
     /// Warnings from before the run, which belong in its result too.
     warnings: Arc<Mutex<Vec<String>>>,
@@ -42,6 +43,7 @@ impl Output {
             format,
             progress: Arc::new(Progress::new(screen.clone())),
             screen,
+            hints: Hints::default(),
             warnings: Arc::default(),
             cancel,
         }
@@ -71,7 +73,7 @@ impl Output {
 
     pub(crate) fn finish(&self, mut report: Report) -> ExitCode {
         report.warnings.splice(..0, self.take_warnings());
-        self.progress.finish(&report);
+        self.progress.finish(&report, &self.hints);
         self.print_result(&report)
     }
 
@@ -115,10 +117,9 @@ impl Output {
     pub(crate) fn exit(&self, printed: io::Result<()>, status: Status) -> ExitCode {
         match printed {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-                self.progress.finish(&Report::new(
-                    Status::Error,
-                    format!("cannot write the result: {error}"),
-                ));
+                let failure =
+                    Report::new(Status::Error, format!("cannot write the result: {error}"));
+                self.progress.finish(&failure, &self.hints);
                 Status::Error.exit_code().into()
             }
             _ => status.exit_code().into(),

@@ -2,13 +2,13 @@
 
 use std::process::ExitCode;
 
-use toprope_agent_core::store::{Error, Kind, Standing};
+use toprope_agent_core::store::{Error, Kind, Standing, State};
 use toprope_agent_core::{Decision, Report, Status};
 use toprope_config::Format;
 
 use crate::flags::DecisionFlags;
 use crate::invocation::{Failure, Invocation, usage};
-use crate::{exec, run};
+use crate::{exec, process, run};
 
 pub(crate) async fn resume(
     invocation: &Invocation,
@@ -37,7 +37,11 @@ pub(crate) async fn resume(
 /// As text, what the command printed is shown only if it ran in this process.
 async fn resume_exec(invocation: &Invocation, id: &str) -> Result<Report, Failure> {
     let output = &invocation.output;
-    let mut report = invocation.project()?.events(exec::events(output)).resume_exec(id).await;
+    let mut report = invocation
+        .project()?
+        .events(exec::events(output))
+        .resume_exec(id, process::piped_input())
+        .await;
     if output.format == Format::Text {
         let printed = if report.sandbox.is_some() { &report.output } else { "" };
         report.output =
@@ -64,11 +68,13 @@ pub(crate) async fn decide(
         }
         decided => decided?,
     };
-    if request.kind != Kind::Exec {
-        return Ok(output.print_data(&request, &toprope_ui::decided(&request), Status::Ok));
+    let stored = store.run(&request.run_id)?;
+    // A run that is at its prompt takes the decision from the queue.
+    if request.kind != Kind::Exec || stored.state == State::Running {
+        let hints = Some(&output.hints).filter(|_| stored.state != State::Running);
+        return Ok(output.print_data(&request, &toprope_ui::decided(&request, hints), Status::Ok));
     }
-    let (stored, here) =
-        (store.run(&request.run_id)?, Invocation { root: None, ..invocation.clone() });
+    let here = Invocation { root: None, ..invocation.clone() };
     let mut report = resume_exec(&here.resuming(&store, &stored)?, &stored.run_id).await?;
     // The exit code says whether the decision was carried out, and not how the command had ended.
     let is_done = match report.refused.last() {
@@ -84,7 +90,7 @@ pub(crate) async fn decide(
     }
     if output.format == Format::Text {
         report.output =
-            [report.output, toprope_ui::decided(&request)].join("\n").trim_start().into();
+            [report.output, toprope_ui::decided(&request, None)].join("\n").trim_start().into();
     }
     Ok(output.finish(report))
 }

@@ -2,11 +2,11 @@
 
 use std::process::ExitCode;
 
-use toprope_agent_core::{Agent, Choice, ChoiceError, Options, Project, Report, Status};
+use toprope_agent_core::{Agent, Choice, ChoiceError, Project, Report, Status};
 use toprope_config::Config;
 use toprope_types::Secrets;
 
-use crate::invocation::{Failure, Invocation, usage};
+use crate::invocation::{Failure, Invocation, options, usage};
 use crate::process;
 
 /// A run that is resumed reads stdin only if it is told to.
@@ -41,22 +41,24 @@ pub(crate) async fn run(
 
 async fn agent(project: Project, invocation: &Invocation) -> Result<Agent, Failure> {
     let Invocation { config, environment, .. } = invocation;
-    let mut options = Options::from(config);
+    let mut output_schema = None;
     if let Some(path) = config.settings.result.output_schema.clone() {
         // The file may be a pipe that never ends.
         let schema = tokio::task::spawn_blocking(move || toprope_config::read_json(&path)).await;
-        options.output_schema = Some(schema.map_err(usage)?.map_err(usage)?);
+        output_schema = Some(schema.map_err(usage)?.map_err(usage)?);
     }
     let model = choice(config).connect(environment).await.map_err(|error| match error {
         ChoiceError::Server(reason) => Report::new(Status::ProviderError, reason).into(),
         _ => usage(error),
     })?;
     // The run stays with this model, wherever the choice came from.
-    let mut flags = invocation.flags.clone();
-    flags.model.model = Some(model.name().to_owned());
-    flags.model.base_url =
-        model.address().or(flags.model.base_url.map(|_| Secrets::MARK.to_owned()));
-    options.flags = Some(flags.to_remember().map_err(usage)?);
+    let mut config = config.clone();
+    let pinned = &mut config.flags.model;
+    pinned.model = Some(model.name().to_owned());
+    pinned.base_url =
+        model.address().or(pinned.base_url.as_ref().map(|_| Secrets::MARK.to_owned()));
+    let mut options = options(&config)?;
+    options.output_schema = output_schema;
     Ok(project.options(options).agent(model))
 }
 

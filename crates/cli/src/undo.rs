@@ -4,17 +4,20 @@ use std::process::ExitCode;
 use std::time::SystemTime;
 
 use serde_json::json;
-use toprope_agent_core::{PastRun, Project, Status, Undo};
+use toprope_agent_core::{PastRun, Status, Undo};
 use toprope_config::Format;
 
 use crate::flags::UndoFlags;
+use crate::invocation::{Failure, Invocation};
 use crate::output::Output;
 
-pub(crate) fn undo(project: &Project, flags: &UndoFlags, output: &Output) -> ExitCode {
+pub(crate) fn undo(invocation: &Invocation, flags: &UndoFlags) -> Result<ExitCode, Failure> {
+    let stored = |id: &String| Some(invocation.store().ok()?.run(id).ok()?.root);
+    let root = invocation.root.clone().or_else(|| flags.run.as_ref().and_then(stored));
+    let (project, output) =
+        (Invocation { root, ..invocation.clone() }.project()?, &invocation.output);
     if flags.list {
-        return project
-            .history()
-            .map_or_else(|report| output.finish(*report), |runs| list(&runs, output));
+        return Ok(list(&project.history()?, output));
     }
     let mut undo = Undo::default();
     (undo.run, undo.last, undo.dry_run) =
@@ -25,7 +28,7 @@ pub(crate) fn undo(project: &Project, flags: &UndoFlags, output: &Output) -> Exi
         report.output =
             format!("{}{}", report.diff.as_deref().unwrap_or_default(), done.unwrap_or_default());
     }
-    output.finish(report)
+    Ok(output.finish(report))
 }
 
 fn list(runs: &[PastRun], output: &Output) -> ExitCode {

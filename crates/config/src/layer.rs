@@ -52,7 +52,7 @@ struct WithShell {
     shell: Shell,
 }
 
-fn keys_of(settings: &impl Serialize) -> Option<Keys> {
+pub(crate) fn keys_of(settings: &impl Serialize) -> Option<Keys> {
     serde_json::to_value(settings).and_then(serde_json::from_value).ok()
 }
 

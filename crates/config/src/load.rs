@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use toprope_types::{CommandRules, Environment, Limits, Rules, excerpt};
+use toprope_types::{CommandRules, Digest, Environment, Limits, Rules, excerpt};
 
 use crate::hooks::Found;
 use crate::layer::{Keys, Layer, typed};
+use crate::remember::{Digests, Origin};
 use crate::{
     CommandLimitSettings, Error, Hooks, PolicyTest, Settings, Standing, own_folder, trust,
 };
@@ -18,6 +19,8 @@ pub(crate) const WORKSPACE_FILE: &str = "toprope.toml";
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Config {
+    /// Those that were given as flags.
+    pub flags: Settings,
     /// Each from the highest source that gives it.
     pub settings: Settings,
     /// The limits that those come to, with `[shell.limits]`.
@@ -34,6 +37,7 @@ pub struct Config {
     pub hooks: Hooks,
     /// What the files hold that was not applied.
     pub warnings: Vec<String>,
+    pub(crate) origin: Origin,
 }
 
 impl Config {
@@ -43,6 +47,8 @@ impl Config {
         command_rules.allowed.extend(flags.commands.allow_command.iter().cloned());
         let (rules, narrow_write, hooks, warnings) = Default::default();
         Self {
+            flags: flags.clone(),
+            origin: Origin::default(),
             settings: flags.clone(),
             limits: flags.limits(),
             rules,
@@ -61,8 +67,8 @@ impl Config {
         let read = |path: PathBuf| {
             Layer::of_file(&path).map(|layer| with_whole_paths(layer, root, environment))
         };
-        let user = own_folder(environment, "XDG_CONFIG_HOME", ".config")
-            .map(|folder| read(folder.join("config.toml")));
+        let folder = own_folder(environment, "XDG_CONFIG_HOME", ".config");
+        let user = folder.as_ref().map(|folder| read(folder.join("config.toml")));
         let (mut all, mut workspace) =
             (user.transpose()?.unwrap_or_default(), read(root.join(WORKSPACE_FILE))?);
 
@@ -73,9 +79,15 @@ impl Config {
             false => trust::record::standing(environment, &real, &found),
         };
         let is_trusted = standing == Standing::Trusted;
+        let trusted = flags.reach.trust.then(|| trust::record::digest(&real, &found));
         let typed_in = Found::of_flags(environment, &real, &flags.alerts);
         let hooks =
             Hooks::new([Found::of_user(environment, &real, &all), found, typed_in], is_trusted)?;
+
+        let commands = Vec::from_iter(hooks.active.iter().map(|hook| (hook.event, hook.command())));
+        let files = Some(Digest::of(format!("{all:?} {workspace:?} {commands:?}").as_bytes()));
+        let folder = folder.and_then(|folder| folder.into_os_string().into_string().ok());
+        let origin = Origin { folder, digest: Digests { files, trusted } };
 
         let (mut skipped, mut narrow_write, mut narrowing) =
             (Vec::new(), Vec::new(), BTreeMap::new());
@@ -115,6 +127,8 @@ impl Config {
 
         let warning = distrust(&standing, &skipped, &hooks);
         Ok(Self {
+            flags: flags.clone(),
+            origin,
             settings,
             limits,
             rules: all.policy_rules,

@@ -1,47 +1,139 @@
-//! The flags that a stored run keeps, and those that it is resumed with.
+//! What a stored run keeps of its settings, and those that it is resumed with.
 
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use toprope_types::Secrets;
+use toprope_types::{Digest, Environment, Secrets};
 
-use crate::layer::{Keys, Layer, typed};
-use crate::{Error, Settings, absolute};
+use crate::layer::{Keys, Layer, keys_of, typed};
+use crate::{Config, Error, Settings, absolute};
 
-impl Settings {
-    /// These flags as a run keeps them: whatever folder it is resumed from, and without those that
-    /// are about one process.
+/// What a config came from, besides its flags.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Origin {
+    /// The user's folder of config files.
+    pub(crate) folder: Option<String>,
+    pub(crate) digest: Digests,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Digests {
+    /// Of what the files say.
+    pub(crate) files: Option<Digest>,
+    /// Of all that `--trust` covers, if that was given.
+    pub(crate) trusted: Option<Digest>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Remembered {
+    keys: Keys,
+    #[serde(flatten)]
+    origin: Origin,
+}
+
+impl Config {
+    /// What a run keeps of this, with no flag that is about one process.
     pub fn to_remember(&self) -> Result<Value, Error> {
-        let mut kept =
-            Self { output: Default::default(), store: Default::default(), ..self.clone() };
+        let mut kept = self.flags.clone();
         // The file may be a pipe, so the run keeps the schema itself.
-        kept.result.output_schema = None;
+        (kept.output, kept.store, kept.result.output_schema) = Default::default();
         kept.reach.add_dir.iter_mut().for_each(|folder| *folder = absolute(folder));
-        Ok(Layer::of_flags(&kept)?.keys.into())
+        kept.model.extra_body.iter_mut().flatten().for_each(|(name, value)| conceal(name, value));
+        let remembered =
+            Remembered { keys: Layer::of_flags(&kept)?.keys, origin: self.origin.clone() };
+        serde_json::to_value(remembered).map_err(|_| Error::NotUnicode)
     }
 
-    /// These flags over the `remembered` ones, as flags go over a file. Only `approve_caps` differs:
-    /// it adds to what was approved.
-    pub fn over_remembered(&self, remembered: Value) -> Result<Self, Error> {
-        let keys = serde_json::from_value::<Keys>(remembered).unwrap_or_default();
-        let (mut all, mut given) = (Layer { keys, ..Layer::default() }, Layer::of_flags(self)?);
-        if let Some((Value::Array(old), Value::Array(new))) =
-            all.keys.get("approve_caps").zip(given.keys.get_mut("approve_caps"))
-        {
-            new.retain(|capability| !old.contains(capability));
-            new.splice(..0, old.iter().cloned());
+    /// Loads the config of a stored run. `flags` go over the `remembered` ones as flags go over a file,
+    /// except that `approve_caps` adds. The files are read afresh, from where the run had them.
+    pub fn resume(
+        environment: &Environment,
+        root: &Path,
+        flags: &Settings,
+        remembered: Value,
+    ) -> Result<Self, Error> {
+        let Remembered { keys, origin } = serde_json::from_value(remembered)
+            .map_err(|error| forgotten("flags", format!("cannot be read ({error})")))?;
+        let home = origin.folder.map(PathBuf::from).filter(|folder| is_folder(folder));
+        let home = home.as_deref().and_then(|folder| folder.parent()?.to_str());
+        let environment =
+            environment.iter().chain(home.map(|home| ("XDG_CONFIG_HOME", home))).collect();
+        let mut config = Self::load(&environment, root, &over(keys, flags)?)?;
+        let (then, now) = (origin.digest, &config.origin.digest);
+        if !flags.reach.trust && now.trusted != then.trusted {
+            return Err(forgotten(
+                "trust",
+                "was given for settings or scripts that have changed since",
+            ));
+        } else if now.files != then.files {
+            let warning = "The config files or hooks are not those that the run last had. The present ones apply.";
+            config.warnings.push(warning.to_owned());
         }
-        let given_keys = given.keys.clone();
-        all.apply(given);
-        for (key, value) in all.keys.iter().filter(|(key, _)| !given_keys.contains_key(*key)) {
-            let alone = Keys::from_iter([(key.clone(), value.clone())]);
-            let problem = match serde_json::from_value::<Self>(alone.into()) {
-                _ if value.to_string().contains(Secrets::MARK) => {
-                    "may have held a secret, so it was not stored".to_owned()
-                }
-                Err(error) => format!("cannot be read ({error})"),
-                Ok(_) => continue,
-            };
-            return Err(Error::Forgotten { key: key.clone(), problem });
-        }
-        Ok(typed(&all.keys))
+        Ok(config)
     }
+}
+
+#[expect(clippy::disallowed_methods, reason = "environment: looks for the user's config")]
+fn is_folder(path: &Path) -> bool {
+    path.is_dir()
+}
+
+fn forgotten(key: &str, problem: impl Into<String>) -> Error {
+    Error::Forgotten { key: key.to_owned(), problem: problem.into() }
+}
+
+/// Takes out the values whose names say that they are keys.
+fn conceal(name: &str, value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| conceal(name, value)),
+        Value::Array(items) => items.iter_mut().for_each(|item| conceal(name, item)),
+        Value::String(text) => {
+            let mut secrets = Secrets::default();
+            secrets.add_environment(&Environment::from_iter([(name, text.as_str())]));
+            *text = secrets.redact(text).into_owned();
+        }
+        _ => {}
+    }
+}
+
+fn over(mut keys: Keys, flags: &Settings) -> Result<Settings, Error> {
+    let mut given = Layer::of_flags(flags)?;
+    if let Some((Value::Array(old), Value::Array(new))) =
+        keys.get("approve_caps").zip(given.keys.get_mut("approve_caps"))
+    {
+        new.retain(|capability| !old.contains(capability));
+        new.splice(..0, old.iter().cloned());
+    }
+    // This list only grows, so each glob has to be there again, whole.
+    if let Some(Value::Array(globs)) = keys.get_mut("protect") {
+        let fits = |old: &str, new: &String| match old.split_once(Secrets::MARK) {
+            Some((start, _)) => {
+                new.starts_with(start)
+                    && old.rsplit(Secrets::MARK).take(1).all(|end| new.ends_with(end))
+            }
+            None => old == new,
+        };
+        globs.retain(|old| {
+            !flags.reach.protect.iter().any(|new| fits(old.as_str().unwrap_or_default(), new))
+        });
+    }
+    let mut all = Layer { keys: keys.clone(), ..Layer::default() };
+    let is_replaced = |key: &String| key != "protect" && given.keys.contains_key(key);
+    keys.retain(|key, _| !is_replaced(key));
+    all.apply(given);
+    let known = keys_of(&Settings::default()).unwrap_or_default();
+    for (key, value) in keys.into_iter().filter(|(key, _)| all.keys.contains_key(key)) {
+        if value.to_string().contains(Secrets::MARK) {
+            return Err(forgotten(&key, "may have held a secret, so it was not stored"));
+        } else if !known.contains_key(&key)
+            || serde_json::from_value::<Settings>(Keys::from_iter([(key.clone(), value)]).into())
+                .is_err()
+        {
+            return Err(forgotten(&key, "is from a newer toprope"));
+        }
+    }
+    Ok(typed(&all.keys))
 }

@@ -3,7 +3,10 @@
 
 use std::time::{Duration, SystemTime};
 
-use toprope_types::{Capability, Decision, Event, Finding, Pending, Permission, Verdict};
+use serde_json::{Value, json};
+use toprope_types::{
+    Capability, Decision, Digest, Event, Finding, Pending, Permission, ToolCall, Verdict,
+};
 
 /// How long a grant lasts from its first use.
 pub(crate) const GRANT_TIME: Duration = Duration::from_mins(5);
@@ -14,13 +17,27 @@ pub(crate) struct Decisions {
     pub(crate) count: u64,
     /// The request that has no answer yet.
     pub(crate) waiting: Option<Pending>,
-    /// What was approved for the call in the gate. It holds for no other.
+    /// The last call that entered the gate.
+    call: Option<ToolCall>,
+    /// What was approved for that call. It holds for no other.
     approved: Vec<Pending>,
+    /// What was approved for a call that then could not be made. It holds for one just like it.
+    unused: Vec<Pending>,
     /// By the digest of what was denied.
     denied: Vec<(String, Decision)>,
-    /// Whether the last of those is about the call in the gate.
-    is_call_denied: bool,
+    /// By the digest of the call, until something lands: the same call may then do something else.
+    denied_calls: Vec<(String, Decision)>,
     grants: Vec<Grant>,
+}
+
+/// A hash of some JSON, whatever the order of its keys.
+pub(crate) fn digest_of(mut value: Value) -> String {
+    value.sort_all_objects();
+    Digest::of(value.to_string().as_bytes()).to_string()
+}
+
+pub(crate) fn digest_of_call(call: &ToolCall) -> String {
+    digest_of(json!([call.name, call.arguments.parse().unwrap_or_else(|_| json!(call.arguments))]))
 }
 
 #[derive(Clone, Debug)]
@@ -33,13 +50,13 @@ pub(crate) struct Grant {
 }
 
 /// What needs a person: the digest of the action, with what about it nobody has approved.
-pub(crate) struct Need<'a> {
-    pub(crate) digest: &'a str,
-    pub(crate) capabilities: &'a [Capability],
-    pub(crate) findings: &'a [Finding],
+pub(crate) struct Need {
+    pub(crate) digest: String,
+    pub(crate) capabilities: Vec<Capability>,
+    pub(crate) findings: Vec<Finding>,
 }
 
-impl Need<'_> {
+impl Need {
     /// Whether a person who answers `pending` has seen all of this.
     pub(crate) fn is_within(&self, pending: &Pending) -> bool {
         let was_shown = |finding: &Finding| {
@@ -69,12 +86,25 @@ impl Decisions {
                     grant.is_in_use = true;
                 }
             }
+            Event::ToolCall(call) => self.call = Some(call.clone()),
+            Event::Landed { .. } => self.denied_calls.clear(),
             Event::ToolResult { .. } => {
-                (self.approved, self.is_call_denied) = (Vec::new(), false);
-                self.grants.iter_mut().for_each(|grant| grant.is_in_use = false);
+                self.approved.clear();
+                self.end_use();
+            }
+            // A call that starts over needs its grants anew, unless a person has seen it.
+            Event::RunResumed { .. }
+                if self.approved.is_empty()
+                    && self.waiting.as_ref().is_none_or(|it| it.diff.is_empty()) =>
+            {
+                self.end_use();
             }
             _ => {}
         }
+    }
+
+    fn end_use(&mut self) {
+        self.grants.iter_mut().for_each(|grant| grant.is_in_use = false);
     }
 
     fn answer(&mut self, decision: &Decision) {
@@ -83,7 +113,8 @@ impl Decisions {
             return;
         };
         if !decision.approved {
-            self.is_call_denied = true;
+            self.denied_calls
+                .extend(self.call.iter().map(|call| (digest_of_call(call), decision.clone())));
             return self.denied.push((pending.digest, decision.clone()));
         }
         self.grants.extend(pending.permission.map(|permission| Grant {
@@ -95,17 +126,20 @@ impl Decisions {
         self.approved.push(pending);
     }
 
-    pub(crate) fn is_approved(&self, need: &Need<'_>) -> bool {
+    pub(crate) fn is_approved(&mut self, need: &Need) -> bool {
+        self.approved.extend(self.unused.extract_if(.., |pending| need.is_within(pending)));
         self.approved.iter().any(|pending| need.is_within(pending))
     }
 
-    pub(crate) fn denial(&self, digest: &str) -> Option<&Decision> {
-        self.denied.iter().find(|(denied, _)| denied == digest).map(|(_, decision)| decision)
+    /// The call in the gate cannot be made, so what was approved for it waits for its repetition.
+    pub(crate) fn keep_approved(&mut self) {
+        self.unused.append(&mut self.approved);
     }
 
-    /// The digest of what was denied to the call in the gate.
-    pub(crate) fn last_denial(&self) -> Option<&str> {
-        self.denied.last().filter(|_| self.is_call_denied).map(|(digest, _)| digest.as_str())
+    /// That of a change, a command, a permission or a call with this digest.
+    pub(crate) fn denial(&self, digest: &str) -> Option<&Decision> {
+        let mut all = self.denied.iter().chain(&self.denied_calls);
+        all.find(|(denied, _)| denied == digest).map(|(_, decision)| decision)
     }
 
     /// The grants that hold at `now`. A clock that was set back ends them.
@@ -119,7 +153,7 @@ impl Decisions {
 
 #[cfg(test)]
 mod tests {
-    use toprope_types::{Level, Person, ToolCall};
+    use toprope_types::{Level, Person};
 
     use super::*;
 

@@ -16,14 +16,14 @@ use toprope_sandbox::{View, Workspace};
 use toprope_store::Journal;
 use toprope_tools::{CancellationToken, Piece, Registry, RequestPermission, Seen};
 use toprope_types::{
-    Digest, Event, Events, Finding, Level, Person, RelPath, ToolCall, ToolSpec, excerpt,
+    Digest, Event, Events, Finding, Level, Permission, Person, RelPath, ToolCall, ToolSpec, excerpt,
 };
 use toprope_validate::Policy;
 use tracing::Instrument;
 use tracing::field::Empty;
 
 use self::hooks::{Heard, Hooks};
-use self::resume::{Landings, Mark};
+use self::resume::{Mark, Replayed};
 use self::watch::Trail;
 use crate::decisions::Decisions;
 use crate::outcome::Halt;
@@ -51,7 +51,7 @@ pub struct Gate {
     seen: Seen,
     is_dry: bool,
     journal: Option<Journal>,
-    landings: Landings,
+    replayed: Replayed,
     /// How far the last process got with the call that comes next.
     mark: Option<Mark>,
 }
@@ -63,6 +63,10 @@ struct Passage {
     heard: Heard,
     /// About its change set.
     findings: Vec<Finding>,
+    /// Its diff as it was first shown: a later process may know fewer secrets.
+    diff: String,
+    /// What it asks a person to grant.
+    wanted: Option<Permission>,
     /// Why it must not be made from the start again.
     obstacle: Option<String>,
     /// Whether its proposal is one that a pause has held.
@@ -71,15 +75,9 @@ struct Passage {
 
 impl Passage {
     fn new(call: &ToolCall, obstacle: Option<&str>) -> Self {
-        let (trail, heard, findings, is_held) = Default::default();
-        Self {
-            call: call.clone(),
-            trail,
-            heard,
-            findings,
-            obstacle: obstacle.map(Into::into),
-            is_held,
-        }
+        let (trail, heard, findings, diff, wanted, is_held) = Default::default();
+        let (call, obstacle) = (call.clone(), obstacle.map(Into::into));
+        Self { call, trail, heard, findings, diff, wanted, obstacle, is_held }
     }
 }
 
@@ -105,7 +103,7 @@ impl Gate {
             seen: Seen::default(),
             is_dry: false,
             journal: None,
-            landings: Landings::default(),
+            replayed: Replayed::default(),
             mark: None,
         }
     }
@@ -221,17 +219,23 @@ impl Gate {
             (passage.call.arguments, passage.is_held) = (arguments, false);
             passed = self.pass(&mut passage, cancel).instrument(span.clone()).await;
         }
-        let Passage { call, trail, heard, .. } = passage;
+        let Passage { call, trail, heard, wanted, .. } = passage;
         let outcome = self.watch(&call.name, passed, trail);
         let mut outcome = heard.add_to(outcome, &call).concealed(|text| self.conceal(text));
-        outcome.alerts.iter().for_each(|alert| self.events.emit(&Event::Alert(alert.clone())));
+        let told = std::mem::take(&mut self.replayed.alerts);
+        let alerts = outcome.alerts.iter().filter(|alert| !told.contains(alert));
+        alerts.for_each(|alert| self.events.emit(&Event::Alert(alert.clone())));
         span.record("ok", outcome.ok);
         if outcome.pending.is_some() {
             return outcome;
         }
         self.close_request("its call has ended");
+        outcome
+            .warnings
+            .iter()
+            .for_each(|finding| self.events.emit(&Event::Finding(finding.clone())));
         if let Some(refusal) = &mut outcome.refusal {
-            self.add_levels(refusal);
+            self.add_levels(refusal, wanted);
             span.record("rule", &refusal.rule);
             self.announce(&Event::Refused(refusal.clone()));
         }

@@ -113,8 +113,8 @@ impl Case<'_> {
             .identifiers()
             .any(|name| site.secrets.sets(name) || name.eq_ignore_ascii_case("dotenv"));
         let find = |is_it: &dyn Fn(&str) -> bool| {
-            site.masked
-                .iter()
+            let mut may_be_exposed = site.masked.iter().filter(|path| !site.private.contains(path));
+            may_be_exposed
                 .find(|path| path.file_name().and_then(|name| name.to_str()).is_some_and(is_it))
         };
         let path = find(&|name| words.contains(name))

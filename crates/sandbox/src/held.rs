@@ -1,7 +1,8 @@
 //! A proposal that outlives its process: `proposal.json`, beside the files that it leaves.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
@@ -88,9 +89,8 @@ pub(crate) fn hold(view: &View, proposal: &Proposal, run_id: &str) -> Result<(),
     let keep = || {
         let (dir, state) = (disk::ensure_folder(&lease.dir, HELD)?, view.0.state.open()?);
         for (index, change) in set.changes().iter().enumerate() {
-            prepare::new_file(&view.0.tree, &dir, index, change, &proposal.contents)?;
             if change.after.as_ref().is_some_and(|new| new.kind == EntryKind::File) {
-                disk::set_mode(&dir, &new_name(index), 0o600)?;
+                keep_file(change, &proposal.contents, (&dir, &new_name(index)))?;
             }
         }
         disk::replace(&dir, FILE, &serde_json::to_vec(&record)?, 0o600)?.sync_all()?;
@@ -101,6 +101,26 @@ pub(crate) fn hold(view: &View, proposal: &Proposal, run_id: &str) -> Result<(),
         disk::sync(&all)
     };
     keep().doing("keep the change in", view.0.state.path().display())
+}
+
+/// The proposal keeps its own, as it may yet land in this process.
+fn keep_file(change: &Change, contents: &Contents, (dir, name): (&Dir, &OsStr)) -> io::Result<()> {
+    let path = &change.path;
+    let file = match contents {
+        Contents::Memory(files) => {
+            let mut file = disk::create(dir, name, 0o600)?;
+            file.write_all(files.get(path).ok_or(ErrorKind::NotFound)?).map(|()| file)
+        }
+        Contents::Upper { tree, .. } => {
+            let from = (&tree.parent(path)?, path.file_name());
+            match from.0.hard_link(from.1, dir, name) {
+                Ok(()) => disk::open_file(dir, name),
+                Err(_) => disk::duplicate(from, (dir, name)),
+            }
+        }
+        Contents::Saved { .. } => Err(io::Error::other("it is stored already")),
+    };
+    prepare::sync(&file?, change)
 }
 
 pub(crate) fn release(view: &View, run_id: &str) -> io::Result<()> {

@@ -65,12 +65,12 @@ impl Reach {
             let whole = std::path::absolute(given).doing("find", given.display())?;
             let real = state::real_path(&whole).doing("find", given.display())?;
             // The state folder is where the user's environment says, by whatever way.
-            let is_usual = real.parent() == view.0.state.path().ancestors().nth(2);
+            let is_usual = real.parent() == Some(view.0.state.top());
             match whole.ancestors().find(is_in_reach).filter(|_| !is_usual) {
                 None => Ok(real),
                 Some(link) => Err(Error::unusable(
                     link.display(),
-                    format!("is a symlink that the agent could change. Give {}.", real.display()),
+                    "is a symlink that the agent could change. Give --state-db a path without it.",
                 )),
             }
         };

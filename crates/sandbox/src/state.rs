@@ -92,6 +92,11 @@ impl State {
         &self.path
     }
 
+    /// The folder that holds the state of all workspaces, and more.
+    pub(crate) fn top(&self) -> &Path {
+        self.path.ancestors().nth(2).unwrap_or(&self.path)
+    }
+
     /// Leaves a message for the user.
     pub(crate) fn notify(&self, notice: String) {
         self.notices.lock().unwrap_or_else(PoisonError::into_inner).push(notice);

@@ -74,6 +74,11 @@ impl Workspace {
         &self.view
     }
 
+    /// The real path of the `state_dir` that it was opened with.
+    pub fn state_dir(&self) -> &Path {
+        self.view.0.state.top()
+    }
+
     /// A stage with no changes.
     pub fn stage(&self) -> Stage {
         Stage::new(self.view.clone())
@@ -97,9 +102,10 @@ impl Workspace {
         Ok(())
     }
 
-    /// Keeps a proposal for a later process, in place of any other that `run_id` has held.
-    pub fn hold(&self, proposal: Proposal, run_id: &str) -> Result<(), Error> {
-        held::hold(&self.view, &proposal, run_id)
+    /// Keeps a proposal for a later process, in place of any other that `run_id` has held. If
+    /// this very value then lands, release it: until then its files have a second name.
+    pub fn hold(&self, proposal: &Proposal, run_id: &str) -> Result<(), Error> {
+        held::hold(&self.view, proposal, run_id)
     }
 
     /// The proposal that `run_id` holds, with its id and its bytes. It stays held, even once it has

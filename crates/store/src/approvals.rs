@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 use toprope_types::{Decision, Event, Pending};
 
@@ -130,8 +130,27 @@ impl Store {
         Ok(())
     }
 
+    /// The decision on the request with this very id, if there is one.
+    pub(crate) fn decision(connection: &Connection, id: &str) -> Result<Option<Decision>, Fault> {
+        let query = "SELECT answered FROM approvals WHERE id = ? AND answered IS NOT NULL";
+        let answered = connection.query_one(query, [id], |row| row.get(0)).optional()?;
+        Ok(match answered.map(|seq| Record::at(connection, seq)?.checked_event()).transpose()? {
+            Some(Event::ApprovalDecided(decision)) => Some(decision),
+            _ => None,
+        })
+    }
+
     fn find_request(&self, connection: &Connection, id: &str) -> Result<i64, Fault> {
-        Ok(runs::find_in(connection, ("approvals", "approval"), id, self.path())?.0)
+        let found = runs::find_in(connection, ("approvals", "approval"), id, self.path());
+        found.map(|(asked, _)| asked).map_err(|fault| {
+            match runs::find(connection, id, self.path()) {
+                Ok((_, run)) if id.len() > 16 => Error::NotFound(format!(
+                    "{run} is a run. Give the id of its approval, from `toprope approvals`."
+                ))
+                .into(),
+                _ => fault,
+            }
+        })
     }
 
     fn request_at(&self, connection: &Connection, asked: i64) -> Result<Request, Fault> {

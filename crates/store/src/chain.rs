@@ -77,8 +77,12 @@ impl Record {
 
     /// The event, for whoever is going to act on it.
     pub(crate) fn checked_event(&self) -> Result<Event, Fault> {
-        let event = self.event().filter(|_| self.is_intact());
-        event.ok_or_else(|| Fault::Damage(format!("record {} was edited", self.seq)))
+        let problem = match self.is_intact().then(|| self.event()) {
+            Some(Some(event)) => return Ok(event),
+            Some(None) => "is from a newer toprope",
+            None => "was edited",
+        };
+        Err(Fault::Damage(format!("record {} {problem}", self.seq)))
     }
 
     fn true_hash(&self) -> String {

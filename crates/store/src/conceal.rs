@@ -44,14 +44,12 @@ impl Concealer {
     pub fn text(&self, text: &str) -> String {
         // A call's arguments are JSON, whose escapes would hide a secret from the search.
         let inner = text.trim_start().starts_with('{').then(|| text.parse::<Value>().ok());
-        match inner.flatten() {
-            Some(plain) => {
-                let mut concealed = plain.clone();
-                self.walk(&mut concealed, false);
-                if concealed == plain { text.to_owned() } else { concealed.to_string() }
-            }
-            None => self.0(text),
-        }
+        let altered = inner.flatten().and_then(|plain| {
+            let mut concealed = plain.clone();
+            self.walk(&mut concealed, false);
+            (concealed != plain).then(|| concealed.to_string())
+        });
+        self.0(altered.as_deref().unwrap_or(text))
     }
 
     pub(crate) fn json(&self, value: &impl Serialize) -> serde_json::Result<Value> {

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use nix::unistd::{AccessFlags, access};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_LOG;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
@@ -91,6 +92,11 @@ impl Store {
         &self.0.path
     }
 
+    /// Whether it is a file, and no stand-in for a missing one.
+    pub fn exists(&self) -> bool {
+        self.path().exists()
+    }
+
     /// What the user should know about the state in which the file was found.
     pub fn notice(&self) -> Option<&str> {
         self.0.notice.as_deref()
@@ -104,6 +110,10 @@ impl Store {
             return Err(Error::Foreign(given.to_owned()).into());
         }
         let had_log = log.exists();
+        let is_writable = |path: &Path| access(path, AccessFlags::W_OK).is_ok();
+        if !had_log && !path.ancestors().take(2).all(is_writable) {
+            return Self::archived(path, given);
+        }
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let mut connection = Connection::open_with_flags(&path, flags)?;
         connection.set_db_config(KEEP_LOG, had_log)?;
@@ -131,6 +141,16 @@ impl Store {
         });
         connection.set_db_config(KEEP_LOG, false)?;
         Ok(Self(Arc::new(Inner { path, connection: connection.into(), notice })))
+    }
+
+    /// One that can only be read. SQLite would otherwise want to make files beside it.
+    fn archived(path: PathBuf, given: &Path) -> Result<Self, Fault> {
+        let escaped = path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}"));
+        let uri = format!("file:{}?immutable=1", escaped.collect::<String>());
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        let connection = Connection::open_with_flags(uri, flags)?;
+        version(&connection, given)?;
+        Ok(Self(Arc::new(Inner { path, connection: connection.into(), notice: None })))
     }
 
     /// Runs `work` on one snapshot.

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant, SystemTime};
 use rusqlite::{Connection, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use toprope_types::{Event, Events, Message, Report};
+use toprope_types::{Decision, Event, Events, Message, Report};
 
 use crate::chain::{self, COLUMNS, Call};
 use crate::database::Outlasts;
 use crate::error::Fault;
 use crate::metrics::{self, Context};
-use crate::{Claim, Concealer, Error, Kind, Record, Run, Slot, Timestamp};
+use crate::{Claim, Concealer, Error, Kind, Record, Run, Slot, Store, Timestamp};
 
 /// The right to add to a run, which lasts as long as this value and its clones.
 ///
@@ -49,9 +49,9 @@ impl Journal {
         &self.0.claim.run
     }
 
-    /// Whether `text` holds a secret, and so does not come back as it is.
-    pub fn alters(&self, text: &str) -> bool {
-        self.0.concealer.text(text) != text
+    /// `text` as it would be stored.
+    pub fn conceal(&self, text: &str) -> String {
+        self.0.concealer.text(text)
     }
 
     /// Whether all that was recorded so far is saved. Ask before each effect.
@@ -89,6 +89,11 @@ impl Journal {
             journal.record(event);
             next.emit(event);
         })
+    }
+
+    /// What a person has decided about the request `id`, through any process.
+    pub fn decision(&self, id: &str) -> Result<Option<Decision>, Error> {
+        self.0.claim.store.read(|connection| Store::decision(connection, id))
     }
 
     /// Fills `slot`.
@@ -213,6 +218,17 @@ impl Journal {
     /// Adds an event to the log, and keeps the other tables in step with it.
     fn append(&self, connection: &Connection, event: &Event, call: &Call) -> Result<(), Fault> {
         let Inner { claim: Claim { store, number, run, .. }, concealer, .. } = &*self.0;
+        let answer = match event {
+            Event::ApprovalDecided(decision) => Some((&decision.approval_id, decision.approved)),
+            Event::ApprovalClosed { approval_id, .. } => Some((approval_id, true)),
+            _ => None,
+        };
+        // Another process may have recorded as much. Only an answer against its own is an error.
+        if let Some((id, approved)) = answer
+            && Store::decision(connection, id)?.is_some_and(|first| first.approved == approved)
+        {
+            return Ok(());
+        }
         let seq = chain::append(connection, &run.run_id, call, &concealer.json(event)?)?;
         store.follow(connection, event, seq)?;
         let reopen = "UPDATE runs SET status = NULL, model = ?, updated_at = ? WHERE number = ?";

@@ -68,13 +68,12 @@ pub(crate) fn count(
 }
 
 fn counter_of(refusal: &Refusal) -> Option<&'static Metric> {
-    match (refusal.reason, refusal.rule.as_str()) {
-        (Reason::SyntaxError, _) => Some(&CODE_VALIDATION_FAILURES),
-        (Reason::DestructiveCommand, _) => Some(&SAFETY_VIOLATIONS),
-        (Reason::PermissionDenied, _) => Some(&PERMISSION_DENIALS),
-        (Reason::PathViolation, _) => Some(&PATH_VIOLATIONS),
-        (Reason::ResourceLimit, "command_timeout" | "max_cpu_time") => Some(&EXECUTION_TIMEOUTS),
-        _ => None,
+    match refusal.reason {
+        Reason::SyntaxError => Some(&CODE_VALIDATION_FAILURES),
+        Reason::DestructiveCommand => Some(&SAFETY_VIOLATIONS),
+        Reason::PermissionDenied => Some(&PERMISSION_DENIALS),
+        Reason::PathViolation => Some(&PATH_VIOLATIONS),
+        _ => refusal.is_timeout().then_some(&EXECUTION_TIMEOUTS),
     }
 }
 

@@ -140,6 +140,8 @@ pub enum Event {
     },
     /// A call was refused.
     Refused(Refusal),
+    /// A rule warns of a call that ran, or of what landed.
+    Finding(Finding),
     /// A call or its result looks like the work of planted instructions, or of a mix-up.
     Alert(Finding),
     /// A change set has passed the policy and its approvals, and is about to land.

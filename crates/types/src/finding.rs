@@ -128,4 +128,9 @@ impl Refusal {
         let (level_needed, levels_held) = Default::default();
         Self { tool: tool.to_owned(), reason, rule, message, level_needed, levels_held }
     }
+
+    /// Whether a command ran out of wall time or CPU time.
+    pub fn is_timeout(&self) -> bool {
+        matches!(&*self.rule, "command_timeout" | "max_cpu_time")
+    }
 }

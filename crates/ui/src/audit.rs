@@ -76,7 +76,7 @@ fn detail(event: &Event) -> String {
             let levels = levels(it.level_needed, &it.levels_held);
             format!("{} ({}, rule {}{levels}): {}", it.tool, it.reason, it.rule, it.message)
         }
-        Event::Alert(alert) => format!("{}: {}", alert.rule, alert.message),
+        Event::Alert(it) | Event::Finding(it) => format!("{}: {}", it.rule, it.message),
         Event::Landing { changes, .. } | Event::Landed { changes, .. } => paths(changes),
         Event::ToolResult { ok, text, .. } => {
             format!(

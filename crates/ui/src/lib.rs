@@ -11,6 +11,7 @@
 
 mod audit;
 mod findings;
+mod hints;
 mod preview;
 mod progress;
 mod prompt;
@@ -22,6 +23,7 @@ mod trust;
 
 pub use audit::{record, verification};
 pub use findings::findings;
+pub use hints::Hints;
 pub use preview::preview;
 pub use progress::Progress;
 pub use prompt::Prompt;

@@ -6,8 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use serde_json::Value;
 use toprope_types::{Event, Report, Status, ToolCall, excerpt, quote};
 
-use crate::Screen;
 use crate::screen::Style;
+use crate::{Hints, Screen};
 
 const DIFF_LINES: usize = 40;
 const OUTPUT_LINES: usize = 12;
@@ -77,6 +77,10 @@ impl Progress {
             Event::ApprovalNeeded(pending) => {
                 self.is_explained.store(!pending.diff.is_empty(), Relaxed)
             }
+            Event::ApprovalDecided(decision) => {
+                let answer = if decision.approved { "approved" } else { "denied" };
+                screen.line(Style::Dim, &format!("  {answer} by {}", decision.person.by));
+            }
             Event::Elevated { approval_id, permission, .. } => screen
                 .line(Style::Yellow, &format!("  with {permission}, from approval {approval_id}")),
             Event::Refused(refusal) => {
@@ -117,7 +121,7 @@ impl Progress {
     }
 
     /// Shows how the run ended: what waits, what it used, and why it stopped.
-    pub fn finish(&self, report: &Report) {
+    pub fn finish(&self, report: &Report, hints: &Hints) {
         report.pending.iter().for_each(|pending| self.screen.pending(pending));
         if report.steps > 0 {
             let (usage, about) = (report.usage, if report.usage.estimated { "about " } else { "" });
@@ -132,13 +136,14 @@ impl Progress {
             self.screen.line(Style::Dim, &totals);
         }
         if let Some(run_id) = report.run_id.as_ref().filter(|_| !report.changes.is_empty()) {
-            self.screen.line(Style::Dim, &format!("to take this back: toprope undo {run_id}"));
+            self.screen.line(Style::Dim, &hints.undo(run_id));
         }
         if report.status != Status::Ok {
             self.screen.line(Style::Red, &format!("toprope: {}", report.reason));
         }
-        if let Some(id) = &report.resume_id {
-            self.screen.line(Style::Dim, &format!("to go on: toprope run --resume-id {id}"));
+        let decide = report.pending.iter().map(|pending| hints.decide(&pending.approval_id));
+        for steps in decide.chain(report.resume_id.iter().map(|id| hints.resume(id))) {
+            steps.lines().for_each(|step| self.screen.line(Style::Dim, step));
         }
     }
 }

@@ -4,6 +4,8 @@ use std::fmt;
 use std::io::{BufRead, BufReader, Read};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use tokio::sync::oneshot::Receiver;
+use tokio::sync::oneshot::error::TryRecvError;
 use toprope_agent_core::{Approver, async_trait};
 use toprope_types::Pending;
 
@@ -16,26 +18,18 @@ const MAX_ANSWER_BYTES: u64 = 4096;
 pub struct Prompt {
     screen: Screen,
     input: Arc<Mutex<dyn BufRead + Send>>,
+    /// The read of a question that was answered elsewhere. It takes the next line in any case.
+    reading: tokio::sync::Mutex<Option<Receiver<Vec<u8>>>>,
 }
 
 impl Prompt {
     /// A prompt that shows on `screen` and reads its answers from `input`.
     pub fn new(screen: Screen, input: impl Read + Send + 'static) -> Self {
-        Self { screen, input: Arc::new(Mutex::new(BufReader::new(input))) }
+        Self { screen, input: Arc::new(Mutex::new(BufReader::new(input))), reading: None.into() }
     }
-}
 
-#[async_trait]
-impl Approver for Prompt {
-    async fn decide(&self, pending: &Pending) -> Option<bool> {
-        self.screen.pending(pending);
-        let verb = match pending.permission {
-            Some(_) => "Grant",
-            None if pending.diff.is_empty() => "Run",
-            None => "Apply",
-        };
-        self.screen.write(Style::Bold, &format!("{verb} it? [y/N] "));
-        // A read cannot be cancelled, so it gets a thread that nothing waits for at exit.
+    /// A read cannot be cancelled, so it gets a thread that nothing waits for at exit.
+    fn read_line(&self) -> Option<Receiver<Vec<u8>>> {
         let (input, (sender, receiver)) =
             (Arc::clone(&self.input), tokio::sync::oneshot::channel());
         let read = move || {
@@ -49,8 +43,26 @@ impl Approver for Prompt {
                 _ = sender.send(line);
             }
         };
-        std::thread::Builder::new().spawn(read).ok()?;
-        let answer = receiver.await.ok()?;
+        std::thread::Builder::new().spawn(read).ok().map(|_| receiver)
+    }
+}
+
+#[async_trait]
+impl Approver for Prompt {
+    async fn decide(&self, pending: &Pending) -> Option<bool> {
+        self.screen.pending(pending);
+        let verb = match pending.permission {
+            Some(_) => "Grant",
+            None if pending.diff.is_empty() => "Run",
+            None => "Apply",
+        };
+        self.screen.write(Style::Bold, &format!("{verb} it? [y/N] "));
+        let mut reading = self.reading.lock().await;
+        // A line that was typed before this question is no answer to it.
+        if reading.as_mut().is_none_or(|old| old.try_recv() != Err(TryRecvError::Empty)) {
+            *reading = self.read_line();
+        }
+        let answer = reading.as_mut()?.await.ok()?;
         Some(matches!(&answer.trim_ascii().to_ascii_lowercase()[..], b"y" | b"yes"))
     }
 }

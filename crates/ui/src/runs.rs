@@ -3,6 +3,7 @@
 use toprope_agent_core::store::{Kind, Record, Request, Run, Standing};
 use toprope_types::{Event, excerpt};
 
+use crate::Hints;
 use crate::audit::entry;
 use crate::screen::{Style, describe, quoted};
 
@@ -30,14 +31,14 @@ pub fn runs(runs: &[Run], is_cut: bool) -> String {
 }
 
 /// All that each decision is about.
-pub fn requests(requests: &[Request]) -> String {
+pub fn requests(requests: &[Request], hints: &Hints) -> String {
     match requests {
         [] => "Nothing waits for a decision.".to_owned(),
-        _ => requests.iter().map(request).collect::<Vec<_>>().join("\n\n"),
+        _ => requests.iter().map(|one| request(one, hints)).collect::<Vec<_>>().join("\n\n"),
     }
 }
 
-fn request(request: &Request) -> String {
+fn request(request: &Request, hints: &Hints) -> String {
     let id = &request.pending.approval_id;
     let mut lines = vec![
         format!("Approval {id} {}", brief(&request.fate(), 1000)),
@@ -53,7 +54,7 @@ fn request(request: &Request) -> String {
     }
     lines.push(plain(describe(&request.pending)));
     if request.status == Standing::Waiting {
-        lines.push(format!("toprope approve {id}   or   toprope deny {id} --reason TEXT"));
+        lines.push(hints.decide(id));
     }
     lines.join("\n")
 }
@@ -62,17 +63,14 @@ fn plain(lines: Vec<(Style, String)>) -> String {
     lines.into_iter().map(|(_, line)| line.replace('\n', "\n  ")).collect::<Vec<_>>().join("\n")
 }
 
-/// A decision that was just recorded, and the next step.
-pub fn decided(request: &Request) -> String {
+/// A decision that was just recorded. With `hints`, also how its run goes on.
+pub fn decided(request: &Request, hints: Option<&Hints>) -> String {
     let done = format!("Approval {} {}", request.pending.approval_id, brief(&request.fate(), 1000));
-    match request.kind {
-        Kind::Run => format!("{done}\nTo go on: toprope run --resume-id {}", request.run_id),
-        _ => done,
-    }
+    hints.into_iter().fold(done, |done, hints| format!("{done}\n{}", hints.resume(&request.run_id)))
 }
 
 /// A run from start to end, with its diffs and its answers, and then what waits.
-pub fn story(run: &Run, records: &[Record], waiting: &[Request]) -> String {
+pub fn story(run: &Run, records: &[Record], waiting: &[Request], hints: &Hints) -> String {
     let Run { run_id, kind, state, steps, changed_files, usage, .. } = run;
     let mut lines = vec![
         format!("{kind} {run_id} in {}: {state}", brief(&run.root.to_string_lossy(), 1000)),
@@ -98,7 +96,7 @@ pub fn story(run: &Run, records: &[Record], waiting: &[Request]) -> String {
             (!below.is_empty()).then(|| plain(quoted(&below, usize::MAX, |_| Style::Plain))),
         );
     }
-    lines.extend(waiting.iter().map(|one| format!("\n{}", request(one))));
+    lines.extend(waiting.iter().map(|one| format!("\n{}", request(one, hints))));
     lines.join("\n")
 }
 

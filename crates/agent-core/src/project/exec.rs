@@ -1,5 +1,8 @@
 //! One command as a transaction, with no model.
 
+use std::fs::File;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toprope_gate::Outcome;
@@ -10,7 +13,7 @@ use toprope_tools::{Commands, Registry, Seen, Typed};
 use toprope_types::{Backend, Event, Level, Report, Secrets, Status, ToolCall};
 use tracing::Instrument;
 
-use super::Project;
+use super::{Opened, Project, Remembered};
 use crate::ledger::Ledger;
 use crate::stop::Stop;
 
@@ -60,12 +63,32 @@ impl StoredExec {
         }
     }
 
-    fn exec(&self) -> Exec {
+    fn exec(&self, input: Option<Arc<File>>) -> Exec {
         let mut command =
             self.words.as_deref().map_or_else(|| Command::shell(&self.script), Command::direct);
-        command.variables.clone_from(&self.variables);
+        (command.variables, command.input) =
+            (self.variables.clone(), input.filter(|_| self.had_input));
         Exec { command, dry_run: self.dry_run, allow_broken_syntax: self.allow_broken_syntax }
     }
+
+    /// Why `exec`, which is made of this, would not do what the user had typed.
+    fn obstacle(&self, exec: &Exec) -> Option<&'static str> {
+        if self.script.contains(Secrets::MARK) && !self.had_mark {
+            Some("the command held a secret, which was not stored. Type it again.")
+        } else if self.had_input && exec.command.input.is_none() {
+            Some("the command's piped input was not stored. Type it again.")
+        } else {
+            None
+        }
+    }
+}
+
+/// What is known of an `exec` that goes on.
+struct Resumed {
+    remembered: Remembered,
+    obstacle: Option<&'static str>,
+    /// Whether its call succeeded, if that has ended.
+    result: Option<bool>,
 }
 
 impl Project {
@@ -82,43 +105,38 @@ impl Project {
         self.report(outcome, ledger)
     }
 
-    /// Goes on with an `exec` that was paused or killed. A command that has run does not run again.
-    /// For one that has ended, this gives the same report.
-    pub async fn resume_exec(&self, id: &str) -> Report {
-        let mut ledger = Ledger::new(self.events.clone());
-        let mut resumed = match self.claim(id, Kind::Exec, &mut ledger) {
-            Ok(opened) => opened,
-            Err(stop) => return *Box::<Report>::from(stop),
-        };
-        if let Ok(Some(report)) = resumed.last_report(|report| report.resume_id.is_none()) {
-            return report;
-        }
-        let outcome = async {
-            let stored = resumed.remembered.exec.clone();
-            let stored = stored.ok_or_else(|| Stop::error("the run has lost its command."))?;
-            let (commands, mut result) = (self.commands(&mut ledger)?, None);
-            resumed.reopen(self, None, &mut ledger, |event| {
+    /// Goes on with an `exec` that was paused or killed. A command that has run does not run again;
+    /// one that has not, and had input, needs that again. For one that has ended, this gives the same
+    /// report.
+    pub async fn resume_exec(&self, id: &str, input: Option<Arc<File>>) -> Report {
+        let (mut ledger, mut result) = (Ledger::new(self.events.clone()), None);
+        let claimed = self.claim(id, Kind::Exec, &mut ledger).and_then(|opened| {
+            opened.replay(&mut ledger, |event| {
                 if let Event::ToolResult { ok, .. } = event {
-                    result = Some(if *ok { Status::Ok } else { Status::Error });
+                    result = Some(*ok);
                 }
             })?;
-            match result {
-                Some(status) => {
-                    Err(Stop::new(status, "the command had ended. See `toprope show`."))
-                }
-                None => {
-                    self.pass(
-                        stored.exec(),
-                        Some(&stored),
-                        resumed.workspace,
-                        commands,
-                        &mut ledger,
-                    )
-                    .await
-                }
+            Ok((
+                opened.last_report(|last| result.is_some() || last.status.ends_the_task())?,
+                opened,
+            ))
+        });
+        let outcome = match claimed {
+            Ok((Some(last), _)) => return last,
+            Ok((None, Opened { workspace, remembered, .. })) => {
+                let outcome = async {
+                    let stored = remembered
+                        .exec
+                        .as_ref()
+                        .ok_or_else(|| Stop::error("the run has lost its command."))?;
+                    let (exec, commands) = (stored.exec(input), self.commands(&mut ledger)?);
+                    let resumed = Resumed { obstacle: stored.obstacle(&exec), remembered, result };
+                    self.pass(exec, Some(resumed), workspace, commands, &mut ledger).await
+                };
+                outcome.await
             }
+            Err(stop) => return *Box::<Report>::from(stop),
         };
-        let outcome = outcome.await;
         self.report(outcome, ledger)
     }
 
@@ -133,11 +151,10 @@ impl Project {
         })
     }
 
-    /// `stored` is set if the run is a resumed one.
     async fn pass(
         &self,
         exec: Exec,
-        stored: Option<&StoredExec>,
+        resumed: Option<Resumed>,
         workspace: Workspace,
         (jail, commands): (Jail, Commands),
         ledger: &mut Ledger,
@@ -149,20 +166,20 @@ impl Project {
         let tool = Typed::new(commands, exec.command, exec.allow_broken_syntax);
         let tools = Registry::new(self.options.level.unwrap_or(Level::System)).with(tool);
         let mut gate = self.gate(workspace, tools, ledger)?.dry_run(exec.dry_run);
-        if stored.is_some() && ledger.restore(&mut gate, Seen::default())? {
-            return Err(Stop::new(Status::Ok, "the command's changes had landed"));
+        let obstacle = resumed.as_ref().and_then(|resumed| resumed.obstacle);
+        if let Some(Resumed { remembered, result, .. }) = resumed {
+            let has_landed =
+                ledger.resume((remembered, &self.options), None, &mut gate, Seen::default())?;
+            if let Some(ok) = result.or(has_landed.then_some(true)) {
+                let status = if ok { Status::Ok } else { Status::Error };
+                return Err(Stop::new(status, "the command had ended. See `toprope show`."));
+            }
         }
         gate.authorize();
-        let obstacle = stored.filter(|it| it.script.contains(Secrets::MARK) && !it.had_mark);
-        let obstacle =
-            obstacle.map(|_| "the command held a secret, which was not stored. Type it again.");
         let span = tracing::info_span!("run", id = ledger.run_id);
         let outcome = gate.resume(&call, obstacle, &self.cancel).instrument(span).await;
         ledger.record(&outcome);
         ledger.warn_all(outcome.ran.iter().flat_map(|ran| ran.hints.clone()));
-        if stored.is_some_and(|stored| stored.had_input) && jail.backend().is_some() {
-            ledger.warn("The command's piped input was not stored, so it had none.".to_owned());
-        }
         self.close(gate, ledger);
         Ok(outcome)
     }

@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toprope_gate::Gate;
 use toprope_sandbox::{View, Workspace};
-use toprope_store::{Concealer, Journal, Kind, NewRun, Request, Slot, State, Store};
+use toprope_store::{Concealer, Journal, Kind, NewRun, Request, Run, Slot, State, Store};
 use toprope_tools::Seen;
 use toprope_types::{Decision, Environment, Event, Report, Secrets};
 
 use super::Project;
 use super::exec::StoredExec;
+use crate::Options;
 use crate::ledger::Ledger;
 use crate::stop::Stop;
 
@@ -41,21 +42,31 @@ pub fn remembered_flags(store: &Store, id: &str) -> Result<Option<Value>, toprop
 }
 
 /// Records a person's decision, with no secret of its workspace or of `environment` in the reason.
+/// A change that is denied is dropped at once.
 pub fn decide(
     store: &Store,
     decision: Decision,
     environment: &Environment,
 ) -> Result<Request, toprope_store::Error> {
-    let root = store.request(&decision.approval_id)?.root;
-    let project = Project::new(root).ok().filter(|_| decision.reason.is_some());
-    let workspace =
-        project.and_then(|project| project.environment(environment.clone()).open().ok());
-    let concealer = workspace.map(|workspace| concealer(workspace.view())).unwrap_or_else(|| {
-        let mut keys = Secrets::default();
-        keys.add_environment(environment);
-        Concealer::new(move |text| toprope_safety::mask_keys(&keys.redact(text)).into_owned())
-    });
-    store.decide(decision, &concealer)
+    let run = store.run(&store.request(&decision.approval_id)?.run_id)?;
+    let project =
+        Project::new(&run.root).ok().filter(|_| decision.reason.is_some() || !decision.approved);
+    let workspace = project
+        .and_then(|project| project.environment(environment.clone()).open_for(Some(&run)).ok());
+    let concealer =
+        workspace.as_ref().map(|workspace| concealer(workspace.view())).unwrap_or_else(|| {
+            let mut keys = Secrets::default();
+            keys.add_environment(environment);
+            Concealer::new(move |text| toprope_safety::mask_keys(&keys.redact(text)).into_owned())
+        });
+    // With the claim, the run cannot have gone on to hold something else. An owner drops it itself.
+    let may_drop = !decision.approved && run.state != State::Running;
+    let claim = may_drop.then(|| store.claim(&run.run_id).ok()).flatten();
+    let request = store.decide(decision, &concealer)?;
+    if let Some((workspace, _claim)) = workspace.zip(claim) {
+        _ = workspace.release(&run.run_id);
+    }
+    Ok(request)
 }
 
 /// Unlike the gate's, it masks keys whatever the verdict of the rule `secret`.
@@ -86,17 +97,25 @@ impl Project {
         exec: Option<StoredExec>,
         ledger: &mut Ledger,
     ) -> Result<(), Stop> {
-        let (store, state_dir) = (Store::open(&self.state_db()?)?, self.state_dir()?);
+        let store = Store::open(&self.state_db()?)?;
         let (flags, output_schema) =
             (self.options.flags.clone(), self.options.output_schema.clone());
         let mut run = NewRun::new(&ledger.run_id, kind, workspace.view().root(), task);
-        run.state_dir = Some(&state_dir);
+        run.state_dir = Some(workspace.state_dir());
         run.settings =
             serde_json::to_value(Remembered { flags, output_schema, exec }).map_err(Stop::error)?;
         let journal = store.start(&run, concealer(workspace.view()))?;
         ledger.attach(journal);
+        ledger.has_begun = true;
         ledger.warn_all(store.notice().map(str::to_owned));
         Ok(())
+    }
+
+    /// The workspace with the state folder that `run` had, which alone knows what it has landed and
+    /// what it holds. If that is gone, with the usual one.
+    pub(super) fn open_for(&self, run: Option<&Run>) -> Result<Workspace, Stop> {
+        let own = run.and_then(|run| Workspace::find_root(run.state_dir.as_ref()?));
+        self.open_in(&own.map_or_else(|| self.state_dir(), Ok)?)
     }
 
     /// Takes over the stored run `id`, and leaves it as it is.
@@ -118,9 +137,7 @@ impl Project {
                 run.run_id
             )));
         }
-        // Only the run's own state folder knows what it has landed and what it holds.
-        let own = run.state_dir.as_deref().and_then(Workspace::find_root);
-        let workspace = self.open_in(&own.map_or_else(|| self.state_dir(), Ok)?)?;
+        let workspace = self.open_for(Some(run))?;
         let journal = claim.journal(concealer(workspace.view()));
         let remembered = journal.get(Slot::Settings)?.unwrap_or_default();
         Ok(Opened { workspace, journal, remembered })
@@ -137,11 +154,9 @@ impl Opened {
         Ok(self.journal.get(Slot::Report)?.filter(|report| has_stopped && is_over(report)))
     }
 
-    /// Attaches it to `ledger`, with the project's flags in place of those that it had.
-    pub(crate) fn reopen(
-        &mut self,
-        project: &Project,
-        model: Option<&str>,
+    /// Hands its events to `ledger` and to `reader`, and attaches it to `ledger`.
+    pub(crate) fn replay(
+        &self,
         ledger: &mut Ledger,
         mut reader: impl FnMut(&Event),
     ) -> Result<(), Stop> {
@@ -149,24 +164,29 @@ impl Opened {
             ledger.replay(event);
             reader(event);
         })?;
-        let (options, remembered) = (&project.options, &mut self.remembered);
-        remembered.flags.clone_from(&options.flags);
-        remembered.output_schema =
-            options.output_schema.clone().or(remembered.output_schema.take());
-        self.journal.set(Slot::Settings, remembered)?;
         ledger.attach(self.journal.clone());
-        let (run_id, model) = (ledger.run_id.clone(), model.map(str::to_owned));
-        ledger.events.emit(&Event::RunResumed { run_id, model });
         Ok(())
     }
 }
 
 impl Ledger {
-    /// Gives `gate` what the last process knew. True if the run had landed more than its journal says.
-    pub(crate) fn restore(&mut self, gate: &mut Gate, seen: Seen) -> Result<bool, Stop> {
-        if let Some(journal) = &self.journal {
-            journal.replay(|event, time| gate.replay(event, time))?;
-        }
+    /// Once `options` have proved usable, makes them the run's, puts its resumption on record, and
+    /// gives `gate` what the last process knew. True if the run had landed more than its journal says.
+    pub(crate) fn resume(
+        &mut self,
+        (mut remembered, options): (Remembered, &Options),
+        model: Option<&str>,
+        gate: &mut Gate,
+        seen: Seen,
+    ) -> Result<bool, Stop> {
+        let journal = self.journal.clone().ok_or_else(|| Stop::error("the run is not stored."))?;
+        remembered.flags.clone_from(&options.flags);
+        remembered.output_schema = options.output_schema.clone().or(remembered.output_schema);
+        journal.set(Slot::Settings, &remembered)?;
+        let (run_id, model) = (self.run_id.clone(), model.map(str::to_owned));
+        self.events.emit(&Event::RunResumed { run_id, model });
+        self.has_begun = true;
+        journal.replay(|event, time| gate.replay(event, time))?;
         let found = gate.restore(seen).map_err(|error| Stop::error(error.cause()))?;
         found.iter().for_each(|event| self.replay(event));
         if !found.is_empty() {

@@ -30,7 +30,8 @@ impl Project {
     /// since are left alone and listed as conflicts, and the status is then [`Status::Error`].
     pub fn undo(&self, undo: &Undo) -> Report {
         let mut ledger = Ledger::new(self.events.clone());
-        let done = self.open().and_then(|workspace| {
+        let stored = undo.run.as_ref().and_then(|id| self.store().ok()?.run(id).ok());
+        let done = self.open_for(stored.as_ref()).and_then(|workspace| {
             ledger.warn_all(workspace.take_notices());
             self.take_back(&workspace, undo, &mut ledger)
         });

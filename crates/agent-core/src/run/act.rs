@@ -13,7 +13,7 @@ impl Run<'_> {
         self.check_incident()?;
         self.budget.take_tool_call()?;
         self.gate.remark(self.progress.remark());
-        let obstacle = self.progress.obstacles.remove(&call.id);
+        let obstacle = self.progress.obstacles.get(&call.id).map(String::as_str);
         let outcome = self.gate.resume(call, obstacle, self.budget.cancel()).await;
         let (mut repeats, mut saved) = (0, self.ledger.check_saved());
         if outcome.pending.is_none() {

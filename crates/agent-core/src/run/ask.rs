@@ -23,14 +23,18 @@ impl Run<'_> {
             self.budget.take_request()?;
             events.emit(&Event::Request { step });
             self.ledger.check_saved()?;
-            let span =
-                tracing::info_span!("request", step, input_tokens = Empty, output_tokens = Empty);
+            let span = tracing::info_span!(
+                "request",
+                step = step.cast_signed(),
+                input_tokens = Empty,
+                output_tokens = Empty
+            );
             let request =
                 self.model.complete(Request::new(&self.progress.history, &self.tools), events);
             match self.budget.wait(request.instrument(span.clone())).await? {
                 Ok(reply) => {
-                    span.record("input_tokens", reply.usage.input_tokens);
-                    span.record("output_tokens", reply.usage.output_tokens);
+                    span.record("input_tokens", reply.usage.input_tokens.cast_signed());
+                    span.record("output_tokens", reply.usage.output_tokens.cast_signed());
                     self.budget.steps = step;
                     self.budget.usage += reply.usage;
                     events.emit(&Event::Reply {

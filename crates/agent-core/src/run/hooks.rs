@@ -35,7 +35,7 @@ impl Run<'_> {
     pub(super) async fn sound_alerts(&mut self) {
         self.ledger.raise_alerts(self.options.limits.alert_after);
         for alert in self.ledger.alarm.take_unheard() {
-            let (subject, cancel) = (vec![Subject::alert(&alert)], self.budget.by_user());
+            let (subject, cancel) = (vec![Subject::alert(&alert)], self.budget.cancel_from_now());
             let answer = self.gate.tell(HookEvent::Alert, subject, cancel).await;
             self.ledger.warn_all(answer.for_user);
         }

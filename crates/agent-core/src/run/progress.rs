@@ -9,12 +9,14 @@ use toprope_store::{Journal, Slot, State};
 use toprope_tools::Seen;
 use toprope_types::{Message, Role, Status, ToolCall};
 
+use crate::Options;
 use crate::ledger::Ledger;
+use crate::project::Remembered;
 use crate::repeats::Repeats;
 use crate::stop::Stop;
 
 const WITHHELD: &str = "this call held a secret, which was not stored, so it was not made after the \
-    run was resumed. Make it again without the secret.";
+    run was resumed. Make it again.";
 
 const MAYBE_DONE: &str = "toprope lost its record of this call, which may have been applied.";
 
@@ -40,8 +42,7 @@ pub(crate) struct Progress {
     /// The ids of the open calls that are not stored as they were written.
     withheld: Vec<String>,
     /// By id, why an open call of an earlier process must not be made.
-    #[serde(skip)]
-    pub(super) obstacles: BTreeMap<String, &'static str>,
+    pub(super) obstacles: BTreeMap<String, String>,
     /// Only from loading until the gate has it.
     #[serde(skip_serializing)]
     seen: Seen,
@@ -85,9 +86,13 @@ impl Progress {
         let run = journal.run();
         let mut progress = journal.get(Slot::Progress)?.unwrap_or_else(|| Self::new(&run.task));
         progress.history = journal.history()?;
-        progress.obstacles = progress.withheld.iter().map(|id| (id.clone(), WITHHELD)).collect();
-        // The same command line again, as after a crash, does not queue its task twice.
-        let is_new = |task: &&str| progress.tasks.iter().all(|queued| queued != task);
+        progress.obstacles.extend(progress.withheld.drain(..).map(|id| (id, WITHHELD.to_owned())));
+        // The same command line again, as after a pause or a crash, does not set its task twice.
+        let is_done = matches!(run.state, State::Ended(status) if status.ends_the_task());
+        let is_new = |task: &&str| {
+            let mut open = progress.tasks.iter().chain((!is_done).then_some(&run.task));
+            !open.any(|open| *open == journal.conceal(task))
+        };
         let task = task.filter(is_new).map(str::to_owned);
         progress.tasks.extend(task);
         if matches!(run.state, State::Ended(status) if status != Status::Paused) {
@@ -99,17 +104,31 @@ impl Progress {
         }
     }
 
-    pub(crate) fn restore(&mut self, gate: &mut Gate, ledger: &mut Ledger) -> Result<(), Stop> {
-        if ledger.restore(gate, std::mem::take(&mut self.seen))? {
-            self.obstacles =
-                self.open_calls().iter().map(|call| (call.id.clone(), MAYBE_DONE)).collect();
-            self.notes.push(READ_AGAIN.to_owned());
-        }
-        ledger.journal.as_ref().map_or(Ok(()), |journal| self.save(journal, gate.seen()))
+    /// Whether a stored run has one that has not begun.
+    pub(crate) fn has_task(journal: &Journal) -> Result<bool, Stop> {
+        Ok(journal.get::<Self>(Slot::Progress)?.is_some_and(|progress| !progress.tasks.is_empty()))
     }
 
-    pub(super) fn save(&self, journal: &Journal, seen: &Seen) -> Result<(), Stop> {
-        journal.save(&self.history, &Saved { progress: self, seen }).map_err(Stop::error)
+    /// See [`Ledger::resume`]. A new task is saved before that, so that no crash loses it.
+    pub(crate) fn resume(
+        &mut self,
+        settings: (Remembered, &Options),
+        model: &str,
+        gate: &mut Gate,
+        ledger: &mut Ledger,
+    ) -> Result<(), Stop> {
+        self.save(ledger, &self.seen)?;
+        if ledger.resume(settings, Some(model), gate, std::mem::take(&mut self.seen))? {
+            let open = self.open_calls().iter();
+            self.obstacles = open.map(|call| (call.id.clone(), MAYBE_DONE.to_owned())).collect();
+            self.notes.push(READ_AGAIN.to_owned());
+        }
+        self.save(ledger, gate.seen())
+    }
+
+    pub(super) fn save(&self, ledger: &Ledger, seen: &Seen) -> Result<(), Stop> {
+        let save = |journal: &Journal| journal.save(&self.history, &Saved { progress: self, seen });
+        ledger.journal.as_ref().map_or(Ok(()), save).map_err(Stop::error)
     }
 
     pub(super) fn next(&self) -> Next {

@@ -113,6 +113,11 @@ pub(crate) fn standing(environment: &Environment, root: &Path, found: &Found) ->
     }
 }
 
+/// A hash of all that trusting the folder covers.
+pub(crate) fn digest(root: &Path, found: &Found) -> Digest {
+    Digest::of(&serde_json::to_vec(&Record::of(root, found).files).unwrap_or_default())
+}
+
 impl Record {
     /// A script outside the folder is the user's own, and one in a dependency folder is the package
     /// manager's. What a settings symlink leads to counts.

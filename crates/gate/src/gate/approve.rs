@@ -1,8 +1,9 @@
 //! Getting a yes: from a flag, a grant, an earlier decision or a person.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use toprope_tools::{CancellationToken, Error, Intent};
 use toprope_types::{
     Base, Capability, ChangeSet, Decision, Digest, Event, Finding, PathClass, Pending, Permission,
@@ -10,8 +11,11 @@ use toprope_types::{
 };
 
 use super::Gate;
-use crate::decisions::Need;
+use crate::decisions::{Need, digest_of, digest_of_call};
 use crate::outcome::Halt;
+
+/// How often the queue is looked at while an approver thinks.
+const QUEUE_INTERVAL: Duration = Duration::from_millis(200);
 
 /// An action that may need a person.
 #[derive(Clone, Copy)]
@@ -28,8 +32,8 @@ pub(super) struct Action<'a> {
 pub(super) enum Subject<'a> {
     /// That it starts, with these capabilities.
     Start(&'a [Capability]),
-    /// That this lands.
-    Changes(&'a ChangeSet),
+    /// That this lands, which has this diff.
+    Changes(&'a ChangeSet, &'a str),
     /// That it gets what it asks for.
     Grant(Permission),
 }
@@ -38,7 +42,7 @@ impl Action<'_> {
     fn capabilities(&self) -> Vec<Capability> {
         match self.subject {
             Subject::Start(needed) => needed.to_vec(),
-            Subject::Changes(changes) => {
+            Subject::Changes(changes, _) => {
                 let kept = changes.changes().iter().filter(|one| one.class != PathClass::Scratch);
                 let needed = kept.map(|change| match change.path.base() {
                     Base::Added(_) => Capability::FsWriteOut,
@@ -52,51 +56,55 @@ impl Action<'_> {
     }
 
     /// The same for the same change or command, whichever tool brings it.
-    pub(super) fn digest(&self) -> String {
-        let mut what = match (self.subject, &self.intent.command) {
-            (Subject::Changes(changes), _) => return changes.digest().to_string(),
-            (Subject::Grant(permission), _) => json!(permission),
-            (_, Some(command)) => json!({"command": command.trim(), "env": self.intent.variables}),
-            (_, None) => json!([self.call.name, self.call.arguments.parse::<Value>().ok()]),
-        };
-        what.sort_all_objects();
-        Digest::of(what.to_string().as_bytes()).to_string()
+    fn digest(&self) -> String {
+        match (self.subject, &self.intent.command) {
+            (Subject::Changes(changes, _), _) => changes.digest().to_string(),
+            (Subject::Grant(permission), _) => digest_of(json!(permission)),
+            (_, Some(command)) => {
+                digest_of(json!({"command": command.trim(), "env": self.intent.variables}))
+            }
+            (_, None) => digest_of_call(self.call),
+        }
+    }
+
+    pub(super) fn need(&self) -> Need {
+        Need {
+            digest: self.digest(),
+            capabilities: self.capabilities(),
+            findings: self.findings.to_vec(),
+        }
     }
 }
 
 impl Gate {
-    /// Lets an action pass if its findings accept it and its capabilities are approved.
-    pub(super) async fn clear(
-        &mut self,
-        action: Action<'_>,
-        cancel: &CancellationToken,
-    ) -> Result<(), Halt> {
-        let (mut missing, findings) = (action.capabilities(), action.findings);
+    /// What a person still has to decide about an action; `None` if its findings accept it and its
+    /// capabilities are approved.
+    pub(super) fn weigh(&mut self, action: Action<'_>) -> Result<Option<Need>, Error> {
+        let (needed, findings) = (action.capabilities(), action.findings);
         let verdict = findings.first().map_or(Verdict::Allow, |finding| finding.verdict);
-        self.approval.check_possible(&missing)?;
+        self.approval.check_possible(&needed)?;
         if verdict == Verdict::Block {
             refuse_if_objected(findings)?;
-        } else if verdict < Verdict::Ask && missing.iter().all(|one| *one == Capability::FsRead) {
-            return Ok(());
+        } else if verdict < Verdict::Ask && needed.iter().all(|one| *one == Capability::FsRead) {
+            return Ok(None);
         }
-        let digest = action.digest();
-        self.check_not_denied(&digest)?;
-        missing.retain(|one| {
+        let mut need = action.need();
+        self.check_not_denied(&need.digest)?;
+        need.capabilities.retain(|one| {
             !self.approval.covers(*one)
                 && !self.use_grant(Permission::Capability(*one), action.call)
         });
-        let need = Need { digest: &digest, capabilities: &missing, findings };
-        if missing.is_empty() && verdict < Verdict::Ask {
-            if self.decisions.waiting.as_ref().is_some_and(|waiting| waiting.digest == digest) {
+        if need.capabilities.is_empty() && verdict < Verdict::Ask {
+            if self.decisions.waiting.as_ref().is_some_and(|it| it.digest == need.digest) {
                 self.close_request("the flags of the resumed run approve it");
             }
-            Ok(())
+            Ok(None)
         } else if self.decisions.is_approved(&need) {
-            Ok(())
+            Ok(None)
         } else if self.approval.asks() {
-            self.ask(action, &need, cancel).await
+            Ok(Some(need))
         } else {
-            Ok(refuse_if_objected(findings)?)
+            refuse_if_objected(findings).map(|()| None)
         }
     }
 
@@ -104,7 +112,7 @@ impl Gate {
     pub(super) async fn ask(
         &mut self,
         action: Action<'_>,
-        need: &Need<'_>,
+        need: Need,
         cancel: &CancellationToken,
     ) -> Result<(), Halt> {
         let pending = match self.decisions.waiting.clone().filter(|old| need.is_within(old)) {
@@ -117,30 +125,44 @@ impl Gate {
             }
         };
         self.check_saved()?;
-        let answer = match &self.approver {
-            Some(approver) => cancel.run_until_cancelled(approver.decide(&pending)).await.flatten(),
-            None => None,
+        let Some(decision) = cancel.run_until_cancelled(self.answer(&pending)).await.flatten()
+        else {
+            return Err(Halt::Paused(Box::new(pending)));
         };
-        let Some(approved) = answer else { return Err(Halt::Paused(Box::new(pending))) };
-        let decision = Decision::new(pending.approval_id, approved, self.person.clone());
         self.announce(&Event::ApprovalDecided(decision));
-        Ok(self.check_not_denied(need.digest)?)
+        Ok(self.check_not_denied(&pending.digest)?)
     }
 
-    fn describe(&self, action: Action<'_>, need: &Need<'_>) -> Pending {
-        let Action { call, intent, subject, findings } = action;
+    /// The approver's decision, or one that reaches the queue from elsewhere before that.
+    async fn answer(&self, pending: &Pending) -> Option<Decision> {
+        let id = &pending.approval_id;
+        let queued = || self.journal.as_ref()?.decision(id).ok()?;
+        let elsewhere = async {
+            while queued().is_none() {
+                tokio::time::sleep(QUEUE_INTERVAL).await;
+            }
+        };
+        let approved = tokio::select! {
+            approved = self.approver.as_ref()?.decide(pending) => approved,
+            () = elsewhere => None,
+        };
+        queued().or_else(|| Some(Decision::new(id, approved?, self.person.clone())))
+    }
+
+    fn describe(&self, action: Action<'_>, need: Need) -> Pending {
+        let Action { call, intent, subject, .. } = action;
         let (mut pending, number) = (Pending::default(), self.decisions.count);
         let id = Digest::of(format!("{} {number} {}", self.run_id, need.digest).as_bytes());
-        (pending.approval_id, pending.digest) = (format!("{id:.16}"), need.digest.to_owned());
-        (pending.tool, pending.capabilities) = (call.name.clone(), need.capabilities.to_vec());
+        (pending.approval_id, pending.digest) = (format!("{id:.16}"), need.digest);
+        (pending.tool, pending.capabilities) = (call.name.clone(), need.capabilities);
         pending.command =
             intent.command.as_ref().map(|command| self.policy.without_keys(command).into());
-        (pending.variables, pending.findings) = (intent.variables.clone(), findings.to_vec());
+        (pending.variables, pending.findings) = (intent.variables.clone(), need.findings);
         let justification = intent.permission.as_ref().map_or(&self.remark, |(_, why)| why);
         pending.justification = self.conceal(justification);
         match subject {
             Subject::Start(_) => {}
-            Subject::Changes(changes) => pending.diff = self.diff(changes),
+            Subject::Changes(_, diff) => diff.clone_into(&mut pending.diff),
             Subject::Grant(permission) => pending.permission = Some(permission),
         }
         pending

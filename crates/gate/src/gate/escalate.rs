@@ -8,7 +8,7 @@ use toprope_types::{Event, Level, Permission, Reason, Refusal, ToolCall};
 use super::Gate;
 use super::approve::{Action, Subject};
 use crate::approval::read_only;
-use crate::decisions::{GRANT_TIME, Grant, Need};
+use crate::decisions::{GRANT_TIME, Grant};
 use crate::outcome::Halt;
 use crate::{Approval, Outcome};
 
@@ -65,10 +65,13 @@ impl Gate {
         Ok(admitted)
     }
 
-    /// Adds the levels to a refusal for want of a permission.
-    pub(super) fn add_levels(&self, refusal: &mut Refusal) {
+    /// Adds the levels to a refusal for want of a permission. The call may have asked for `wanted`.
+    pub(super) fn add_levels(&self, refusal: &mut Refusal, wanted: Option<Permission>) {
         if refusal.reason == Reason::PermissionDenied {
-            refusal.level_needed = self.registry.level_of(&refusal.tool);
+            refusal.level_needed = match wanted {
+                Some(Permission::Level(level)) => Some(level),
+                _ => self.registry.level_of(&refusal.tool),
+            };
             refusal.levels_held = self.registry.level().included();
         }
     }
@@ -81,18 +84,14 @@ impl Gate {
         cancel: &CancellationToken,
     ) -> Result<Outcome, Halt> {
         let action = Action { call, intent, subject: Subject::Grant(wanted), findings: &[] };
-        let (digest, mut capabilities) = (action.digest(), Vec::new());
+        let need = action.need();
         let is_held = self.grant_for(wanted).is_some()
             || match wanted {
                 Permission::Level(level) => level <= self.level,
                 Permission::Capability(capability) => self.approval.covers(capability),
                 _ => false,
             };
-        if let Permission::Capability(capability) = wanted {
-            capabilities.push(capability);
-        }
-        let need = Need { digest: &digest, capabilities: &capabilities, findings: &[] };
-        self.check_not_denied(&digest)?;
+        self.check_not_denied(&need.digest)?;
         if self.approval == Approval::ReadOnly {
             return Err(read_only(wanted).into());
         } else if !self.decisions.is_approved(&need) {
@@ -105,7 +104,7 @@ impl Gate {
             } else if is_held {
                 return Ok(Outcome::said(format!("The run has {wanted} already.")));
             }
-            self.ask(action, &need, cancel).await?;
+            self.ask(action, need, cancel).await?;
         }
         Ok(Outcome::said(self.granted(wanted)))
     }

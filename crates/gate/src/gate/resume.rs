@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 use toprope_sandbox::Proposal;
 use toprope_store::{Journal, Slot};
 use toprope_tools::{CancellationToken, Error, Intent, Output, Seen};
-use toprope_types::{Capability, Event, Finding, Level, ToolCall};
+use toprope_types::{Capability, Event, Finding, Level, Pending, ToolCall};
 
 use super::hooks::Heard;
 use super::{Gate, Passage};
 use crate::Outcome;
+use crate::decisions::digest_of_call;
 use crate::outcome::Halt;
 
 const INTERRUPTED: &str = "toprope was stopped during this call. Its changes to the workspace were \
@@ -38,17 +39,20 @@ struct Sealed {
     output: Output,
     of_call: Vec<Finding>,
     of_changes: Vec<Finding>,
+    diff: String,
     notes: Vec<String>,
     rewriters: Vec<(String, String)>,
 }
 
-/// What the events of a run say has landed.
+/// What the stored events say has been done.
 #[derive(Default)]
-pub(super) struct Landings {
-    /// Each that began, the oldest first.
+pub(super) struct Replayed {
+    /// Each landing that began, the oldest first.
     begun: Vec<String>,
     /// The last that was reported as done.
     announced: Option<String>,
+    /// Those that the open call has raised.
+    pub(super) alerts: Vec<Finding>,
 }
 
 impl Gate {
@@ -67,8 +71,10 @@ impl Gate {
         self.decisions.note(event, time);
         match event {
             Event::Task { text } => self.expect(text),
-            Event::Landing { id, .. } => self.landings.begun.push(id.clone()),
-            Event::Landed { id, .. } => self.landings.announced = Some(id.clone()),
+            Event::Landing { id, .. } => self.replayed.begun.push(id.clone()),
+            Event::Landed { id, .. } => self.replayed.announced = Some(id.clone()),
+            Event::Alert(alert) => self.replayed.alerts.push(alert.clone()),
+            Event::Reply { .. } | Event::ToolResult { .. } => self.replayed.alerts.clear(),
             _ => {}
         }
     }
@@ -79,7 +85,7 @@ impl Gate {
         let mark = self.journal.as_ref().map(|journal| journal.get(Slot::Call));
         self.mark = mark.transpose().map_err(unsaved)?.flatten();
         self.seen = seen.in_view(self.view());
-        let last = self.landings.begun.iter().max().unwrap_or(&self.run_id);
+        let last = self.replayed.begun.iter().max().unwrap_or(&self.run_id);
         let (mut lost, marked) =
             (self.workspace.landed_after(&self.run_id, last)?, self.marked_id());
         lost.retain(|id| Some(id) != marked);
@@ -88,12 +94,12 @@ impl Gate {
             let changes = self.workspace.landed(std::slice::from_ref(&id))?;
             let (diff, changes) = (self.diff(&changes), changes.summary());
             self.announce(&Event::Landing { id: id.clone(), changes: changes.clone() });
-            self.landings.begun.push(id.clone());
+            self.replayed.begun.push(id.clone());
             found.push(Event::Landed { id, changes, diff });
         }
         found.iter().for_each(|event| self.events.emit(event));
-        self.landings.begun.dedup();
-        let changes = self.workspace.landed(&self.landings.begun)?;
+        self.replayed.begun.dedup();
+        let changes = self.workspace.landed(&self.replayed.begun)?;
         self.policy.remember_landing(&changes);
         self.hooks.remember(&changes, false);
         Ok(found)
@@ -142,21 +148,20 @@ impl Gate {
         self.journal.as_ref().map_or(Ok(()), mark).map_err(unsaved)
     }
 
-    /// Keeps a proposal that waits for a person.
+    /// Keeps a proposal that is going to wait for a person.
     pub(super) fn hold(
         &self,
-        proposal: Proposal,
+        proposal: &Proposal,
         output: &Output,
-        passage: &mut Passage,
+        passage: &Passage,
     ) -> Result<(), Error> {
-        if self.journal.is_none() || passage.is_held {
+        let Some(journal) = self.journal.as_ref().filter(|_| !passage.is_held) else {
             return Ok(());
-        } else if output.ran.is_some() {
-            passage.obstacle.get_or_insert_with(|| LOST.to_owned());
-        }
-        let id = proposal.id().to_owned();
+        };
+        let mut mark = passage.mark(Some((proposal.id(), output)));
+        mark.obstacle = mark.obstacle.or_else(|| output.ran.is_some().then(|| LOST.to_owned()));
         self.workspace.hold(proposal, &self.run_id)?;
-        self.mark_sealed(&id, output, passage)
+        journal.set(Slot::Call, &mark).map_err(unsaved)
     }
 
     /// Goes on with a call from its mark, or else makes it from the start.
@@ -166,11 +171,12 @@ impl Gate {
         cancel: &CancellationToken,
     ) -> Result<Outcome, Halt> {
         let mark = self.mark.take().filter(|mark| mark.call.id == passage.call.id);
+        self.check_not_denied(&digest_of_call(&passage.call))?;
         if let Some(Mark { call, obstacle, sealed }) = mark {
             passage.obstacle = obstacle.or(passage.obstacle.take());
             if let Some(sealed) = sealed {
                 let landed = self.workspace.landed(std::slice::from_ref(&sealed.id))?;
-                let is_news = self.landings.announced.as_ref() != Some(&sealed.id);
+                let is_news = self.replayed.announced.as_ref() != Some(&sealed.id);
                 if !(landed.changes().is_empty() && is_news) {
                     let (id, output) = passage.recall(call, sealed);
                     return Ok(match is_news {
@@ -187,11 +193,25 @@ impl Gate {
                 }
             }
         }
-        if let Some(obstacle) = passage.obstacle.take() {
-            self.decisions.last_denial().map(|digest| self.check_not_denied(digest)).transpose()?;
-            return Err(Error::failed(obstacle).into());
+        let Some(obstacle) = passage.obstacle.take() else {
+            return self.pass(passage, cancel).await;
+        };
+        let is_open = |it: &&Pending| {
+            it.capabilities.is_empty()
+                || !it.capabilities.iter().all(|one| self.approval.covers(*one))
+        };
+        if let Some(waiting) =
+            self.decisions.waiting.as_ref().filter(is_open).filter(|_| self.approval.asks())
+        {
+            return Err(Halt::Paused(Box::new(waiting.clone())));
         }
-        self.pass(passage, cancel).await
+        self.decisions.keep_approved();
+        passage
+            .heard
+            .answer
+            .for_user
+            .push(format!("A {} call came to nothing: {obstacle}", passage.call.name));
+        Err(Error::failed(obstacle).into())
     }
 }
 
@@ -202,6 +222,7 @@ impl Passage {
             output: output.clone(),
             of_call: self.trail.findings.clone(),
             of_changes: self.findings.clone(),
+            diff: self.diff.clone(),
             notes: self.heard.answer.for_model.clone(),
             rewriters: self.heard.rewriters.clone(),
         });
@@ -209,8 +230,8 @@ impl Passage {
     }
 
     fn recall(&mut self, call: ToolCall, sealed: Sealed) -> (String, Output) {
-        let Sealed { id, output, of_call, of_changes, notes, rewriters } = sealed;
-        (self.call, self.findings) = (call, of_changes);
+        let Sealed { id, output, of_call, of_changes, diff, notes, rewriters } = sealed;
+        (self.call, self.findings, self.diff) = (call, of_changes, diff);
         (self.trail.ran, self.trail.findings) = (output.ran.clone(), of_call);
         self.heard = Heard { rewriters, ..Heard::default() };
         self.heard.answer.for_model = notes;

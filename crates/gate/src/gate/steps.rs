@@ -25,6 +25,7 @@ impl Gate {
         let intent = admitted.intent(self.view())?;
         self.inspect(&intent, passage, cancel).await?;
         if let Some((wanted, _)) = intent.permission {
+            passage.wanted = Some(wanted);
             return self.escalate((&passage.call, &intent), wanted, cancel).await;
         }
         self.mark_start(&intent, passage)?;
@@ -57,16 +58,20 @@ impl Gate {
                 passage.trail.keep_objections(&passage.findings);
                 self.guard_files(changes, passage, cancel).await?;
             }
-            let Passage { call, findings, .. } = &*passage;
             if self.is_dry {
-                return Ok(Outcome::dropped(&call.name, changes, findings));
+                return Ok(Outcome::dropped(&passage.call.name, changes, &passage.findings));
+            } else if !(passage.is_held
+                || changes.changes().is_empty()
+                || hooks::blocks(&passage.findings))
+            {
+                passage.diff = self.diff(changes);
             }
-            let action = Action { call, intent, subject: Subject::Changes(changes), findings };
-            if let Err(halt) = self.clear(action, cancel).await {
-                if let Halt::Paused(_) = halt {
-                    self.hold(proposal, &output, passage)?;
-                }
-                return Err(halt);
+            let Passage { call, findings, diff, .. } = &*passage;
+            let action =
+                Action { call, intent, subject: Subject::Changes(changes, diff), findings };
+            if let Some(need) = self.weigh(action)? {
+                self.hold(&proposal, &output, passage)?;
+                self.ask(action, need, cancel).await?;
             }
             self.land(&proposal, &output, passage)?;
             Ok(self.finish(proposal.id(), changes, &output, passage, cancel).await)
@@ -106,8 +111,11 @@ impl Gate {
         if self.is_dry && !hooks::blocks(&findings) && needed.is_empty() {
             return Ok(());
         }
-        let subject = Subject::Start(&needed);
-        self.clear(Action { call, intent, subject, findings: &findings }, cancel).await
+        let action = Action { call, intent, subject: Subject::Start(&needed), findings: &findings };
+        match self.weigh(action)? {
+            Some(need) => self.ask(action, need, cancel).await,
+            None => Ok(()),
+        }
     }
 
     fn judge_intent(&self, call: &ToolCall, intent: &Intent) -> Judgement {
@@ -182,7 +190,12 @@ impl Gate {
             self.announce(&Event::Landing { id: id.to_owned(), changes: changes.summary() });
         }
         self.check_saved()?;
-        Ok(self.workspace.land(proposal, &self.run_id)?)
+        self.workspace.land(proposal, &self.run_id)?;
+        if !changes.changes().is_empty() {
+            // If this fails, the end of the run tries again and tells the user.
+            _ = self.workspace.release(&self.run_id);
+        }
+        Ok(())
     }
 
     /// Tells everyone of what has landed.
@@ -194,13 +207,12 @@ impl Gate {
         passage: &mut Passage,
         cancel: &CancellationToken,
     ) -> Outcome {
-        let diff = if changes.is_only_scratch() { String::new() } else { self.diff(changes) };
         if !changes.is_only_scratch() {
             self.policy.remember_landing(changes);
-            let (id, changes, diff) = (id.to_owned(), changes.summary(), diff.clone());
+            let (id, changes, diff) = (id.to_owned(), changes.summary(), passage.diff.clone());
             self.announce(&Event::Landed { id, changes, diff });
         }
-        let outcome = self.outcome(changes, diff, output, passage);
+        let outcome = self.outcome(changes, output, passage);
         let printed = output.ran.as_ref().map(|ran| ran.output.as_str());
         self.report((&passage.call, changes), &outcome, printed, &mut passage.heard, cancel).await;
         outcome
@@ -214,24 +226,18 @@ impl Gate {
         passage: &mut Passage,
     ) -> Outcome {
         passage.heard.answer.for_user.extend(self.hooks.doubt(&passage.call));
-        let outcome = self.outcome(changes, self.diff(changes), output, passage);
+        let outcome = self.outcome(changes, output, passage);
         Outcome { changes: Vec::new(), ..outcome }
     }
 
-    fn outcome(
-        &mut self,
-        changes: &ChangeSet,
-        diff: String,
-        output: &Output,
-        passage: &mut Passage,
-    ) -> Outcome {
+    fn outcome(&mut self, changes: &ChangeSet, output: &Output, passage: &mut Passage) -> Outcome {
         // The model knows what it wrote itself, but not what a command did.
         for change in changes.changes().iter().filter(|_| output.ran.is_none()) {
             if let Some(digest) = change.after.as_ref().and_then(|entry| entry.digest) {
                 self.seen.record(change.path.clone(), digest);
             }
         }
-        let mut diff = Observation::default().with_data(diff);
+        let mut diff = Observation::default().with_data(&passage.diff);
         if output.shows_diff {
             self.screen(&passage.call.name, &mut diff, &mut passage.trail);
         }

@@ -20,7 +20,7 @@ pub(crate) fn new_name(index: usize) -> OsString {
 }
 
 /// Puts the file that a change leaves, if it leaves one, into `record`.
-pub(crate) fn new_file(
+pub(super) fn new_file(
     tree: &Tree,
     record: &Dir,
     index: usize,
@@ -69,7 +69,11 @@ pub(crate) fn new_file(
     if let Some(old) = tree.metadata(path)?.filter(|old| old.is_file()) {
         disk::adopt(&file, after.mode, (old.uid(), old.gid()))?;
     }
-    // What can be built or fetched again is not worth a wait for each file.
+    sync(&file, change)
+}
+
+/// What can be built or fetched again is not worth a wait for each file.
+pub(crate) fn sync(file: &File, change: &Change) -> io::Result<()> {
     match change.class {
         PathClass::Scratch | PathClass::Dependency => Ok(()),
         _ => file.sync_all(),
