@@ -234,3 +234,30 @@ fn many_processes_make_and_share_one_database() {
     assert_eq!(column(&project.list(&["runs"]), "status"), ["ok"; 12]);
     assert_eq!(project.list(&["audit", "--verify"])[0]["records"], 12 * 6);
 }
+
+/// `tests/stored/N` is a run that was paused in format version N. It must never be edited.
+#[test]
+fn a_run_that_was_paused_in_the_first_format_goes_on() {
+    let project = Project::new(&[("a", "1\n"), ("b", "1\n")]);
+    project.exec(&["--state-db", "../other.db"], "touch other");
+    let (stored, state) = (concat!(env!("CARGO_MANIFEST_DIR"), "/stored/1"), project.state("held"));
+    project.sh(&format!("chmod 644 b; cp -r '{stored}'/held/* {}/..", state[0].display()));
+    project.sql(&fs::read_to_string(format!("{stored}/state.sql")).unwrap());
+    let root = project.root.canonicalize().unwrap();
+    project.sql(&format!("UPDATE runs SET root = CAST('{}' AS BLOB)", root.display()));
+
+    let waiting = &project.list(&["approvals"])[0];
+    project.list(&["approve", text(&waiting["approval_id"])]);
+    let server = Server::start([edit("a", "1", "2"), write("p", "x")]);
+    let resume = ["run", "--json", "--auto", "--base-url", &server.url, "--resume-id"];
+    let run = Run::of(project.elsewhere(&resume).arg(text(&waiting["run_id"])), &server);
+    run.assert_ended(0, "ok");
+    assert_has(run.result(3), &["ran", "modified b"]);
+    assert_eq!(run.refusals(), ["permission_denied/denied", "policy/protected_path"]);
+    assert_eq!([project.read("a"), project.read("d/link")], ["2\n"; 2]);
+    assert_eq!(
+        column(&project.list(&["approvals", "--all"]), "status"),
+        ["approved", "denied", "approved"]
+    );
+    assert_eq!(project.list(&["audit", "--verify"])[0]["ok"], true);
+}
