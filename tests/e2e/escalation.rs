@@ -164,6 +164,8 @@ fn a_denied_or_malformed_request_makes_no_new_one() {
         [&["permission_denied/denied"; 2][..], &["invalid_arguments/schema"; 3]].concat()
     );
     assert_has(run.result(1), &["Only look"]);
+    assert_has(run.result(5), &["already", "The level write gives file_write"]);
+    assert_has(&run.requests[0]["tools"].to_string(), &["The level write gives file_write"]);
     assert_eq!(project.list(&["approvals", "--all"]).len(), 1);
     assert_eq!(project.list(&["audit", "--rule", "denied"])[1]["level_needed"], "write");
 }

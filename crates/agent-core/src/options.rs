@@ -85,7 +85,8 @@ impl Options {
         if self.shell {
             tools = tools.with(Bash(commands.clone())).with(RunCode(commands.clone()));
         }
-        tools.with(RequestPermission)
+        let request = RequestPermission::new(&tools);
+        tools.with(request)
     }
 
     pub(crate) fn has_commands(&self) -> bool {

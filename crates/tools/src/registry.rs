@@ -104,6 +104,18 @@ impl Registry {
         self.tools.iter().find(|tool| tool.spec.name == name).map(|tool| tool.level)
     }
 
+    /// For each level above the run's that has tools, a sentence that names them.
+    pub fn lacking(&self) -> impl Iterator<Item = String> {
+        Level::System.included().into_iter().filter(|level| *level > self.level).filter_map(
+            |level| {
+                let tools = self.tools.iter().filter(|tool| tool.level == level);
+                let names = Vec::from_iter(tools.map(|tool| tool.spec.name.as_str()));
+                (!names.is_empty())
+                    .then(|| format!("The level {level} gives {}.", names.join(", ")))
+            },
+        )
+    }
+
     /// The tools that the run holds.
     pub fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
         self.tools.iter().filter(|tool| tool.level <= self.level).map(|tool| &tool.spec)

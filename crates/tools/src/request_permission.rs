@@ -5,18 +5,32 @@ use serde::Deserialize;
 use toprope_sandbox::View;
 use toprope_types::{Level, Permission, Reason, excerpt};
 
-use crate::{Context, Error, Intent, Output, Tool};
+use crate::{Context, Error, Intent, Output, Registry, Tool};
 
 /// The most of a justification that a person is shown.
 const JUSTIFICATION_BYTES: usize = 4000;
 
 /// Asks a person for a level or a capability. It only declares that; the gate does the asking.
-#[derive(Clone, Copy, Debug)]
-pub struct RequestPermission;
+#[derive(Clone, Debug)]
+pub struct RequestPermission {
+    description: String,
+}
 
 impl RequestPermission {
     /// The name to call it by.
     pub const NAME: &str = "request_permission";
+
+    /// One that tells the model which of these tools it lacks, since it sees none of them.
+    pub fn new(tools: &Registry) -> Self {
+        let ask = "Ask the user for either a higher level or a capability, if the task needs it.";
+        Self {
+            description: [ask.to_owned()]
+                .into_iter()
+                .chain(tools.lacking())
+                .collect::<Vec<_>>()
+                .join(" "),
+        }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -24,7 +38,7 @@ impl RequestPermission {
 pub struct Args {
     /// write, execute or system
     level: Option<String>,
-    /// Such as fs_write_in_root or process_spawn
+    /// Such as process_spawn. It gives no tool
     capability: Option<String>,
     justification: String,
 }
@@ -40,7 +54,12 @@ impl Args {
             }
             [Some(level), None] => level.parse().map(Permission::Level),
             [None, Some(capability)] => capability.parse().map(Permission::Capability),
-            _ => return Err("Give either `level` or `capability`".to_owned()),
+            _ => {
+                let example = r#"{"level": "write", "justification": "…"}"#;
+                return Err(format!(
+                    "Call again with either `level` or `capability`, as in {example}"
+                ));
+            }
         }
         .map_err(|error| excerpt(&error.to_string(), 300).into_owned())
     }
@@ -54,7 +73,7 @@ impl Tool for RequestPermission {
     }
 
     fn description(&self) -> &str {
-        "Ask the user for either a higher level or a capability, if the task cannot be done without."
+        &self.description
     }
 
     fn level(&self) -> Level {

@@ -102,7 +102,10 @@ impl Gate {
                 );
                 return Err(Error::refused(Reason::PermissionDenied, "escalation", message).into());
             } else if is_held {
-                return Ok(Outcome::said(format!("The run has {wanted} already.")));
+                let held = [format!("The run has {wanted} already, so nothing was granted.")];
+                return Ok(Outcome::said(
+                    Vec::from_iter(held.into_iter().chain(self.registry.lacking())).join(" "),
+                ));
             }
             self.ask(action, need, cancel).await?;
         }
