@@ -140,6 +140,7 @@ fn a_file_that_is_not_ours_or_is_damaged_is_reported_and_left_untouched() {
     }
     let project = Project::new(&[]);
     assert_eq!(project.exec(&["--state-db", "../home"], "true").code, 2);
+    assert_has(&project.ask(&["doctor", "--state-db", "home"]).stderr, &["not a toprope database"]);
 }
 
 fn overwrite(project: &Project, at: usize) {

@@ -210,7 +210,12 @@ impl Bench {
             }
         }
         let met = [
-            row("`true` in a run, staged and judged", &in_empty, ("bubblewrap", &peer), Some(2.0)),
+            row(
+                "`true` in a run, staged, judged and stored",
+                &in_empty,
+                ("bubblewrap", &peer),
+                Some(2.0),
+            ),
             row("the same among 100,000 files", &in_large, ("no file", &in_empty), Some(1.5)),
             row("a whole `toprope exec true`", &exec_empty, ("bubblewrap", &peer), None),
             row("the same among 100,000 files", &exec_large, ("no file", &exec_empty), None),

@@ -28,7 +28,7 @@ const VERSION: i64 = MIGRATIONS.len() as i64;
 /// How long another process's write is waited for.
 const MAX_WAIT: Duration = Duration::from_secs(30);
 
-/// A file up to this size is checked whole when it is opened. That takes about a millisecond.
+/// A file up to this size is checked whole when it is opened.
 const CHECKED_BYTES: u64 = 1 << 20;
 
 /// SQLite's smallest page. It would take a file of one byte for an empty one.

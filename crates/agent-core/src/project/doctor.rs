@@ -39,6 +39,8 @@ impl Project {
     pub async fn doctor(&self) -> Diagnosis {
         let mut warnings =
             self.open().map_or_else(|stop| vec![stop.reason], |workspace| workspace.take_notices());
+        warnings.extend(self.store().err().map(|report| report.reason));
+        warnings.dedup();
         let mut backends = Vec::new();
         for name in [Backend::Namespace, Backend::Landlock, Backend::Container] {
             let cause = self.try_out(name, &mut warnings).await.err();
