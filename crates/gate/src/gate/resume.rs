@@ -174,44 +174,62 @@ impl Gate {
         self.check_not_denied(&digest_of_call(&passage.call))?;
         if let Some(Mark { call, obstacle, sealed }) = mark {
             passage.obstacle = obstacle.or(passage.obstacle.take());
-            if let Some(sealed) = sealed {
-                let landed = self.workspace.landed(std::slice::from_ref(&sealed.id))?;
-                let is_news = self.replayed.announced.as_ref() != Some(&sealed.id);
-                if !(landed.changes().is_empty() && is_news) {
-                    let (id, output) = passage.recall(call, sealed);
-                    return Ok(match is_news {
-                        true => self.finish(&id, &landed, &output, passage, cancel).await,
-                        false => self.finish_again(&landed, &output, passage),
-                    });
-                }
-                let held = self.workspace.held(&self.run_id)?;
-                if let Some(proposal) = held.filter(|held| held.id() == sealed.id) {
-                    let (_, output) = passage.recall(call, sealed);
-                    passage.is_held = true;
-                    let intent = self.admit(&passage.call)?.intent(self.view())?;
-                    return self.conclude(&intent, output, Ok(proposal), passage, cancel).await;
-                }
+            if let Some(sealed) = sealed
+                && let Some(outcome) = self.go_on(call, sealed, passage, cancel).await?
+            {
+                return Ok(outcome);
             }
         }
-        let Some(obstacle) = passage.obstacle.take() else {
-            return self.pass(passage, cancel).await;
-        };
-        let is_open = |it: &&Pending| {
-            it.capabilities.is_empty()
-                || !it.capabilities.iter().all(|one| self.approval.covers(*one))
-        };
-        if let Some(waiting) =
-            self.decisions.waiting.as_ref().filter(is_open).filter(|_| self.approval.asks())
-        {
-            return Err(Halt::Paused(Box::new(waiting.clone())));
+        match passage.obstacle.take() {
+            None => self.pass(passage, cancel).await,
+            Some(obstacle) => Err(self.obstructed(obstacle, passage)),
         }
-        self.decisions.keep_approved();
-        passage
-            .heard
-            .answer
-            .for_user
-            .push(format!("A {} call came to nothing: {obstacle}", passage.call.name));
-        Err(Error::failed(obstacle).into())
+    }
+
+    /// `None` if the proposal has neither landed nor is held.
+    async fn go_on(
+        &mut self,
+        call: ToolCall,
+        sealed: Sealed,
+        passage: &mut Passage,
+        cancel: &CancellationToken,
+    ) -> Result<Option<Outcome>, Halt> {
+        let id = sealed.id.clone();
+        let landed = self.workspace.landed(std::slice::from_ref(&id))?;
+        if self.replayed.announced.as_ref() == Some(&id) {
+            let output = passage.recall(call, sealed);
+            return Ok(Some(self.finish_again(&landed, &output, passage)));
+        } else if !landed.changes().is_empty() {
+            let output = passage.recall(call, sealed);
+            return Ok(Some(self.finish(&id, &landed, &output, passage, cancel).await));
+        }
+        let Some(proposal) = self.workspace.held(&self.run_id)?.filter(|held| held.id() == id)
+        else {
+            return Ok(None);
+        };
+        let output = passage.recall(call, sealed);
+        passage.is_held = true;
+        let intent = self.admit(&passage.call)?.intent(self.view())?;
+        self.conclude(&intent, output, Ok(proposal), passage, cancel).await.map(Some)
+    }
+
+    /// The end of a call that cannot be made again. While it still waits for a person, it waits on.
+    fn obstructed(&mut self, obstacle: String, passage: &mut Passage) -> Halt {
+        let is_covered = |it: &Pending| {
+            !it.capabilities.is_empty()
+                && it.capabilities.iter().all(|one| self.approval.covers(*one))
+        };
+        match &self.decisions.waiting {
+            Some(it) if self.approval.asks() && !is_covered(it) => {
+                Halt::Paused(Box::new(it.clone()))
+            }
+            _ => {
+                self.decisions.keep_approved();
+                let warning = format!("A {} call came to nothing: {obstacle}", passage.call.name);
+                passage.heard.answer.for_user.push(warning);
+                Error::failed(obstacle).into()
+            }
+        }
     }
 }
 
@@ -229,13 +247,13 @@ impl Passage {
         Mark { call: self.call.clone(), obstacle: self.obstacle.clone(), sealed }
     }
 
-    fn recall(&mut self, call: ToolCall, sealed: Sealed) -> (String, Output) {
-        let Sealed { id, output, of_call, of_changes, diff, notes, rewriters } = sealed;
+    fn recall(&mut self, call: ToolCall, sealed: Sealed) -> Output {
+        let Sealed { output, of_call, of_changes, diff, notes, rewriters, .. } = sealed;
         (self.call, self.findings, self.diff) = (call, of_changes, diff);
         (self.trail.ran, self.trail.findings) = (output.ran.clone(), of_call);
         self.heard = Heard { rewriters, ..Heard::default() };
         self.heard.answer.for_model = notes;
-        (id, output)
+        output
     }
 }
 
