@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::Value;
 use toprope_gate::Outcome;
 use toprope_types::{Digest, ToolCall};
 
@@ -28,16 +27,11 @@ impl Repeats {
         if outcome.digest.is_some_and(|change| self.changes.insert(change)) {
             self.calls.clear();
         }
-        let mut arguments = match outcome.ran.as_ref().and_then(|ran| ran.limit.as_ref()) {
-            Some(limit) => Value::from(&*limit.rule),
-            None => serde_json::from_str(&call.arguments)
-                .unwrap_or_else(|_| Value::from(&*call.arguments)),
+        let key = match outcome.ran.as_ref().and_then(|ran| ran.limit.as_ref()) {
+            Some(limit) => ToolCall::new("", &call.name, &limit.rule).digest(),
+            None => call.digest(),
         };
-        arguments.sort_all_objects();
-        let (count, last_step) = self
-            .calls
-            .entry(Digest::of(format!("{} {arguments}", call.name).as_bytes()))
-            .or_default();
+        let (count, last_step) = self.calls.entry(key).or_default();
         *count += u32::from(std::mem::replace(last_step, step) != step);
         *count
     }

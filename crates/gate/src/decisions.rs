@@ -3,10 +3,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use serde_json::{Value, json};
-use toprope_types::{
-    Capability, Decision, Digest, Event, Finding, Pending, Permission, ToolCall, Verdict,
-};
+use toprope_types::{Capability, Decision, Event, Finding, Pending, Permission, ToolCall, Verdict};
 
 /// How long a grant lasts from its first use.
 pub(crate) const GRANT_TIME: Duration = Duration::from_mins(5);
@@ -28,16 +25,6 @@ pub(crate) struct Decisions {
     /// By the digest of the call, until something lands: the same call may then do something else.
     denied_calls: Vec<(String, Decision)>,
     grants: Vec<Grant>,
-}
-
-/// A hash of some JSON, whatever the order of its keys.
-pub(crate) fn digest_of(mut value: Value) -> String {
-    value.sort_all_objects();
-    Digest::of(value.to_string().as_bytes()).to_string()
-}
-
-pub(crate) fn digest_of_call(call: &ToolCall) -> String {
-    digest_of(json!([call.name, call.arguments.parse().unwrap_or_else(|_| json!(call.arguments))]))
 }
 
 #[derive(Clone, Debug)]
@@ -114,7 +101,7 @@ impl Decisions {
         };
         if !decision.approved {
             self.denied_calls
-                .extend(self.call.iter().map(|call| (digest_of_call(call), decision.clone())));
+                .extend(self.call.iter().map(|call| (call.digest().to_string(), decision.clone())));
             return self.denied.push((pending.digest, decision.clone()));
         }
         self.grants.extend(pending.permission.map(|permission| Grant {

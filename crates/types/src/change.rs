@@ -17,6 +17,12 @@ impl Digest {
         Self(blake3::hash(bytes))
     }
 
+    /// The hash of some JSON, whatever the order of its keys.
+    pub fn of_json(mut value: serde_json::Value) -> Self {
+        value.sort_all_objects();
+        Self::of(value.to_string().as_bytes())
+    }
+
     /// The hash of all that `reader` yields.
     pub fn of_reader(reader: impl std::io::Read) -> std::io::Result<Self> {
         Ok(Self(blake3::Hasher::new().update_reader(reader)?.finalize()))

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::Digest;
 
@@ -69,6 +69,12 @@ impl ToolCall {
     /// A call.
     pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl ToString) -> Self {
         Self { id: id.into(), name: name.into(), arguments: arguments.to_string() }
+    }
+
+    /// A hash of its tool and its arguments, however their JSON is laid out.
+    pub fn digest(&self) -> Digest {
+        let arguments = self.arguments.parse().unwrap_or_else(|_| json!(self.arguments));
+        Digest::of_json(json!([self.name, arguments]))
     }
 }
 

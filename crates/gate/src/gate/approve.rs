@@ -11,7 +11,7 @@ use toprope_types::{
 };
 
 use super::Gate;
-use crate::decisions::{Need, digest_of, digest_of_call};
+use crate::decisions::Need;
 use crate::outcome::Halt;
 
 /// How often the queue is looked at while an approver thinks.
@@ -56,20 +56,20 @@ impl Action<'_> {
     }
 
     /// The same for the same change or command, whichever tool brings it.
-    fn digest(&self) -> String {
+    fn digest(&self) -> Digest {
         match (self.subject, &self.intent.command) {
-            (Subject::Changes(changes, _), _) => changes.digest().to_string(),
-            (Subject::Grant(permission), _) => digest_of(json!(permission)),
+            (Subject::Changes(changes, _), _) => changes.digest(),
+            (Subject::Grant(permission), _) => Digest::of_json(json!(permission)),
             (_, Some(command)) => {
-                digest_of(json!({"command": command.trim(), "env": self.intent.variables}))
+                Digest::of_json(json!({"command": command.trim(), "env": self.intent.variables}))
             }
-            (_, None) => digest_of_call(self.call),
+            (_, None) => self.call.digest(),
         }
     }
 
     pub(super) fn need(&self) -> Need {
         Need {
-            digest: self.digest(),
+            digest: self.digest().to_string(),
             capabilities: self.capabilities(),
             findings: self.findings.to_vec(),
         }

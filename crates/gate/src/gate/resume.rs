@@ -12,7 +12,6 @@ use toprope_types::{Capability, Event, Finding, Level, Pending, ToolCall};
 use super::hooks::Heard;
 use super::{Gate, Passage};
 use crate::Outcome;
-use crate::decisions::digest_of_call;
 use crate::outcome::Halt;
 
 const INTERRUPTED: &str = "toprope was stopped during this call. Its changes to the workspace were \
@@ -171,7 +170,7 @@ impl Gate {
         cancel: &CancellationToken,
     ) -> Result<Outcome, Halt> {
         let mark = self.mark.take().filter(|mark| mark.call.id == passage.call.id);
-        self.check_not_denied(&digest_of_call(&passage.call))?;
+        self.check_not_denied(&passage.call.digest().to_string())?;
         if let Some(Mark { call, obstacle, sealed }) = mark {
             passage.obstacle = obstacle.or(passage.obstacle.take());
             if let Some(sealed) = sealed
