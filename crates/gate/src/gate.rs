@@ -16,7 +16,7 @@ use toprope_sandbox::{View, Workspace};
 use toprope_store::Journal;
 use toprope_tools::{CancellationToken, Piece, Registry, RequestPermission, Seen};
 use toprope_types::{
-    Digest, Event, Events, Finding, Level, Permission, Person, RelPath, ToolCall, ToolSpec, excerpt,
+    Digest, Event, Events, Finding, Level, Permission, Person, RelPath, ToolCall, ToolSpec,
 };
 use toprope_validate::Policy;
 use tracing::Instrument;
@@ -28,9 +28,6 @@ use self::watch::Trail;
 use crate::decisions::Decisions;
 use crate::outcome::Halt;
 use crate::{Approval, Approver, Outcome};
-
-/// The most of a remark that a person is shown.
-const REMARK_BYTES: usize = 2000;
 
 /// Owns the workspace for one run, and lends tools nothing but a stage.
 pub struct Gate {
@@ -146,7 +143,7 @@ impl Gate {
 
     /// Sets what was said with the calls that follow. Whoever has to approve one is shown it.
     pub fn remark(&mut self, remark: &str) {
-        self.remark = excerpt(&self.conceal(remark.trim()), REMARK_BYTES).into_owned();
+        remark.trim().clone_into(&mut self.remark);
     }
 
     /// Sets where events go.

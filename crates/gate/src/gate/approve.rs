@@ -7,12 +7,15 @@ use serde_json::json;
 use toprope_tools::{CancellationToken, Error, Intent};
 use toprope_types::{
     Base, Capability, ChangeSet, Decision, Digest, Event, Finding, PathClass, Pending, Permission,
-    Reason, ToolCall, Verdict,
+    Reason, ToolCall, Verdict, excerpt,
 };
 
 use super::Gate;
 use crate::decisions::Need;
 use crate::outcome::Halt;
+
+/// The most of a remark that a person is shown.
+const REMARK_BYTES: usize = 2000;
 
 /// How often the queue is looked at while an approver thinks.
 const QUEUE_INTERVAL: Duration = Duration::from_millis(200);
@@ -158,8 +161,10 @@ impl Gate {
         pending.command =
             intent.command.as_ref().map(|command| self.policy.without_keys(command).into());
         (pending.variables, pending.findings) = (intent.variables.clone(), need.findings);
-        let justification = intent.permission.as_ref().map_or(&self.remark, |(_, why)| why);
-        pending.justification = self.conceal(justification);
+        pending.justification = match &intent.permission {
+            Some((_, why)) => self.conceal(why),
+            None => excerpt(&self.conceal(&self.remark), REMARK_BYTES).into_owned(),
+        };
         match subject {
             Subject::Start(_) => {}
             Subject::Changes(_, diff) => diff.clone_into(&mut pending.diff),
