@@ -193,10 +193,5 @@ fn save(journal: &Journal, report: &mut Report, listener: &Events) {
             (report.paused, report.resume_id) = (false, report.run_id.clone());
         }
     }
-    let Report { status, reason, duration_ms, .. } = report;
-    listener.emit(&Event::RunEnded {
-        status: *status,
-        reason: reason.clone(),
-        duration_ms: *duration_ms,
-    });
+    listener.emit(&Event::from(&*report));
 }

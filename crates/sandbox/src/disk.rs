@@ -215,6 +215,11 @@ pub(crate) fn size_of_tree(dir: &Dir, depth: usize) -> u64 {
     list(dir).unwrap_or_default().into_iter().map(size).fold(0, u64::saturating_add)
 }
 
+/// Whether a state is that of a regular file.
+pub(crate) fn has_file(entry: &Option<Entry>) -> bool {
+    entry.as_ref().is_some_and(|entry| entry.kind == EntryKind::File)
+}
+
 /// Whether two states are both absent, or alike in kind, mode and content.
 pub(crate) fn is_same(a: Option<&Entry>, b: Option<&Entry>) -> bool {
     a.zip(b).map_or(a.is_none() && b.is_none(), |(a, b)| a.same_as(b))

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
-use toprope_types::{Change, ChangeSet, Digest, Entry, EntryKind, GitFacts, PathClass};
+use toprope_types::{Change, ChangeSet, Digest, Entry, GitFacts, PathClass};
 
 use crate::disk::{self, Detail};
 use crate::error::Doing;
@@ -89,7 +89,7 @@ pub(crate) fn hold(view: &View, proposal: &Proposal, run_id: &str) -> Result<(),
     let keep = || {
         let (dir, state) = (disk::ensure_folder(&lease.dir, HELD)?, view.0.state.open()?);
         for (index, change) in set.changes().iter().enumerate() {
-            if change.after.as_ref().is_some_and(|new| new.kind == EntryKind::File) {
+            if disk::has_file(&change.after) {
                 keep_file(change, &proposal.contents, (&dir, &new_name(index)))?;
             }
         }
@@ -144,7 +144,7 @@ pub(crate) fn load(view: &View, run_id: &str) -> io::Result<Option<Proposal>> {
         if !compare(view, &mut change)? || was_stale {
             stale.insert(change.path.clone());
         }
-        if change.after.as_ref().is_some_and(|new| new.kind == EntryKind::File) {
+        if disk::has_file(&change.after) {
             names.insert(change.path.clone(), name);
         }
         changes.push(change);

@@ -130,16 +130,6 @@ impl Store {
         Ok(())
     }
 
-    /// The decision on the request with this very id, if there is one.
-    pub(crate) fn decision(connection: &Connection, id: &str) -> Result<Option<Decision>, Fault> {
-        let query = "SELECT answered FROM approvals WHERE id = ? AND answered IS NOT NULL";
-        let answered = connection.query_one(query, [id], |row| row.get(0)).optional()?;
-        Ok(match answered.map(|seq| Record::at(connection, seq)?.checked_event()).transpose()? {
-            Some(Event::ApprovalDecided(decision)) => Some(decision),
-            _ => None,
-        })
-    }
-
     fn find_request(&self, connection: &Connection, id: &str) -> Result<i64, Fault> {
         let found = runs::find_in(connection, ("approvals", "approval"), id, self.path());
         found.map(|(asked, _)| asked).map_err(|fault| {
@@ -186,4 +176,24 @@ impl Store {
             reason,
         })
     }
+}
+
+/// The decision on the request with this very id, if there is one.
+pub(crate) fn decision(connection: &Connection, id: &str) -> Result<Option<Decision>, Fault> {
+    let query = "SELECT answered FROM approvals WHERE id = ? AND answered IS NOT NULL";
+    let answered = connection.query_one(query, [id], |row| row.get(0)).optional()?;
+    Ok(match answered.map(|seq| Record::at(connection, seq)?.checked_event()).transpose()? {
+        Some(Event::ApprovalDecided(decision)) => Some(decision),
+        _ => None,
+    })
+}
+
+/// Whether another process has recorded what `event` says. Only an answer against that is an error.
+pub(crate) fn is_answered_alike(connection: &Connection, event: &Event) -> Result<bool, Fault> {
+    let (id, approved) = match event {
+        Event::ApprovalDecided(decision) => (&decision.approval_id, decision.approved),
+        Event::ApprovalClosed { approval_id, .. } => (approval_id, true),
+        _ => return Ok(false),
+    };
+    Ok(decision(connection, id)?.is_some_and(|first| first.approved == approved))
 }

@@ -1,8 +1,8 @@
 //! The log of events, in which each record holds the hash of the one before it.
 
 use rusqlite::{Connection, Row, params};
-use serde::{Serialize, Serializer, ser};
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value, json};
 use toprope_types::{Digest, Event};
 
 use crate::Timestamp;
@@ -95,19 +95,19 @@ impl Record {
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { seq, time, run_id, kind, tool, rule, grants, previous, hash, body } = self;
-        let mut all = json!({
+        let own = json!({
             "seq": seq, "time": time, "run_id": run_id, "kind": kind, "tool": tool, "rule": rule,
             "elevated": !grants.is_empty(), "grants": grants, "approval_id": grants.first(),
         });
         let event = serde_json::from_str(body).unwrap_or_else(|_| json!({"unreadable": body}));
         let chain = json!({"previous": previous, "hash": hash});
-        let fields = all.as_object_mut().ok_or_else(|| ser::Error::custom("no object"))?;
-        for part in [event, chain] {
+        let mut fields = Map::new();
+        for part in [own, event, chain] {
             if let Value::Object(more) = part {
                 fields.extend(more);
             }
         }
-        all.serialize(serializer)
+        fields.serialize(serializer)
     }
 }
 

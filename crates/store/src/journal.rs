@@ -12,7 +12,7 @@ use crate::chain::{self, COLUMNS, Call};
 use crate::database::Outlasts;
 use crate::error::Fault;
 use crate::metrics::{self, Context};
-use crate::{Claim, Concealer, Error, Kind, Record, Run, Slot, Store, Timestamp};
+use crate::{Claim, Concealer, Error, Record, Run, Slot, Timestamp, approvals};
 
 /// The right to add to a run, which lasts as long as this value and its clones.
 ///
@@ -93,7 +93,7 @@ impl Journal {
 
     /// What a person has decided about the request `id`, through any process.
     pub fn decision(&self, id: &str) -> Result<Option<Decision>, Error> {
-        self.0.claim.store.read(|connection| Store::decision(connection, id))
+        self.0.claim.store.read(|connection| approvals::decision(connection, id))
     }
 
     /// Fills `slot`.
@@ -154,12 +154,8 @@ impl Journal {
 
     /// Saves how the run stopped.
     pub fn finish(&self, report: &Report) -> Result<(), Error> {
-        let Report { status, reason, duration_ms, steps, usage, .. } = report;
-        self.cursor().add(&Event::RunEnded {
-            status: *status,
-            reason: reason.clone(),
-            duration_ms: *duration_ms,
-        });
+        let Report { status, reason, steps, usage, .. } = report;
+        self.cursor().add(&report.into());
         self.write(if report.paused { Outlasts::PowerLoss } else { Outlasts::Kill }, |connection| {
             connection.execute(
                 "UPDATE runs SET status = ?, reason = ?, updated_at = ?, steps = ?,
@@ -218,28 +214,20 @@ impl Journal {
     /// Adds an event to the log, and keeps the other tables in step with it.
     fn append(&self, connection: &Connection, event: &Event, call: &Call) -> Result<(), Fault> {
         let Inner { claim: Claim { store, number, run, .. }, concealer, .. } = &*self.0;
-        let answer = match event {
-            Event::ApprovalDecided(decision) => Some((&decision.approval_id, decision.approved)),
-            Event::ApprovalClosed { approval_id, .. } => Some((approval_id, true)),
-            _ => None,
-        };
-        // Another process may have recorded as much. Only an answer against its own is an error.
-        if let Some((id, approved)) = answer
-            && Store::decision(connection, id)?.is_some_and(|first| first.approved == approved)
-        {
+        if approvals::is_answered_alike(connection, event)? {
             return Ok(());
         }
         let seq = chain::append(connection, &run.run_id, call, &concealer.json(event)?)?;
         store.follow(connection, event, seq)?;
-        let reopen = "UPDATE runs SET status = NULL, model = ?, updated_at = ? WHERE number = ?";
+        let reopen = |model: Option<&String>| {
+            let update =
+                "UPDATE runs SET status = NULL, model = ?, updated_at = ? WHERE number = ?";
+            connection.execute(update, params![model, Timestamp::now().0, number])
+        };
         match event {
-            Event::RunStarted { model, .. } => {
-                connection.execute(reopen, params![model, Timestamp::now().0, number])
-            }
-            Event::RunResumed { model, .. } => {
-                connection.execute(reopen, params![model, Timestamp::now().0, number])
-            }
-            Event::Task { text } if run.kind == Kind::Run => connection.execute(
+            Event::RunStarted { model, .. } => reopen(Some(model)),
+            Event::RunResumed { model, .. } => reopen(model.as_ref()),
+            Event::Task { text } => connection.execute(
                 "UPDATE runs SET task = ? WHERE number = ?",
                 params![concealer.text(text), number],
             ),

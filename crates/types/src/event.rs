@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Capability, ChangedPath, Decision, Finding, Level, Pending, Permission, Person, Refusal,
-    RelPath, Status, ToolCall, Usage, Verdict,
+    RelPath, Report, Status, ToolCall, Usage, Verdict,
 };
 
 /// Something that happened in a run.
@@ -195,6 +195,13 @@ pub enum Event {
         /// Milliseconds since it was started or last resumed.
         duration_ms: u64,
     },
+}
+
+/// The end of the run that a report is about.
+impl From<&Report> for Event {
+    fn from(Report { status, reason, duration_ms, .. }: &Report) -> Self {
+        Self::RunEnded { status: *status, reason: reason.clone(), duration_ms: *duration_ms }
+    }
 }
 
 /// Where events go. The default discards them.

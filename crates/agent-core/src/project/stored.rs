@@ -57,7 +57,7 @@ pub fn decide(
         workspace.as_ref().map(|workspace| concealer(workspace.view())).unwrap_or_else(|| {
             let mut keys = Secrets::default();
             keys.add_environment(environment);
-            Concealer::new(move |text| toprope_safety::mask_keys(&keys.redact(text)).into_owned())
+            Concealer::new(move |text| conceal(text, &keys))
         });
     // With the claim, the run cannot have gone on to hold something else. An owner drops it itself.
     let may_drop = !decision.approved && run.state != State::Running;
@@ -69,13 +69,15 @@ pub fn decide(
     Ok(request)
 }
 
-/// Unlike the gate's, it masks keys whatever the verdict of the rule `secret`.
+/// Unlike the gate, it masks keys whatever the verdict of the rule `secret`.
+fn conceal(text: &str, secrets: &Secrets) -> String {
+    toprope_safety::mask_keys(&secrets.redact(text)).into_owned()
+}
+
 fn concealer(view: &View) -> Concealer {
     view.secrets_by(Instant::now() + SECRETS_WAIT);
     let view = view.clone();
-    Concealer::new(move |text| {
-        toprope_safety::mask_keys(&view.known_secrets().redact(text)).into_owned()
-    })
+    Concealer::new(move |text| conceal(text, &view.known_secrets()))
 }
 
 impl Project {

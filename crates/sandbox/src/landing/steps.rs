@@ -7,7 +7,7 @@ use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, MetadataExt};
 use toprope_types::{Change, Entry, EntryKind, PathClass, RelPath};
 
 use super::prepare::new_name;
-use crate::disk::{self, tolerate};
+use crate::disk::{self, has_file, tolerate};
 use crate::journal::old_name;
 use crate::tree::Tree;
 
@@ -138,10 +138,6 @@ impl Mover<'_> {
     fn temporary(&self) -> String {
         format!(".toprope-{}.tmp", self.id)
     }
-}
-
-fn has_file(entry: &Option<Entry>) -> bool {
-    entry.as_ref().is_some_and(|entry| entry.kind == EntryKind::File)
 }
 
 /// Changes the permissions, if that makes a difference, and keeps the set-group-id and sticky bits.
