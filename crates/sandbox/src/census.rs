@@ -13,8 +13,8 @@ use cap_std::fs::Dir;
 use toprope_types::{Base, PathClass, RelPath};
 
 use self::watch::Watch;
+use crate::packed::Packed;
 use crate::stamp::Stamp;
-use crate::tree::Packed;
 use crate::{View, disk};
 
 const FILE: &str = "census";
@@ -213,7 +213,7 @@ fn has_changed(view: &View, folder: &RelPath, known: Option<&Stamp>) -> bool {
 fn may_hold_hidden(view: &View, folder: &RelPath) -> bool {
     match PathClass::by_name(folder) {
         PathClass::Git => false,
-        PathClass::Dependency => view.0.ignored.contains_key(folder.base()),
+        PathClass::Dependency => view.0.hiding_patterns.contains_key(folder.base()),
         _ => true,
     }
 }

@@ -23,6 +23,7 @@ pub enum Error {
     NotFound(RelPath),
     /// The path cannot be used in this way.
     #[error("{path} {problem}")]
+    #[non_exhaustive]
     Unusable {
         /// The path.
         path: String,
@@ -44,6 +45,7 @@ pub enum Error {
     Busy,
     /// The operating system refused.
     #[error("cannot {action}: {cause}")]
+    #[non_exhaustive]
     Io {
         /// What was being done.
         action: String,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
-use toprope_types::{Change, ChangeSet, Digest, Entry, GitFacts, PathClass};
+use toprope_types::{Change, ChangeSet, Digest, Entry, EntryKind, GitFacts, PathClass};
 
 use crate::disk::{self, Detail};
 use crate::error::Doing;
@@ -15,7 +15,7 @@ use crate::journal::{self, StoredChange};
 use crate::landing::prepare::{self, new_name};
 use crate::proposal::Contents;
 use crate::state::HELD;
-use crate::{Error, Proposal, View, folder_key, history, landing};
+use crate::{Error, Proposal, View, folder_key, landing, prune};
 
 const FILE: &str = "proposal.json";
 const VERSION: u32 = 1;
@@ -42,7 +42,7 @@ struct HeldChange {
     moved_in: bool,
     git: GitFacts,
     is_stale: bool,
-    /// For each side that was judged as text: that text if no file has it, or else nothing.
+    /// For each side that was judged as text: that text, or an empty string if a file has it.
     texts: [Option<String>; 2],
 }
 
@@ -125,7 +125,7 @@ fn keep_file(change: &Change, contents: &Contents, (dir, name): (&Dir, &OsStr)) 
 
 pub(crate) fn release(view: &View, run_id: &str) -> io::Result<()> {
     let state = disk::optional(view.0.state.open())?.filter(|state| state.exists(place(run_id)));
-    state.map_or(Ok(()), |state| history::discard(&state, &place(run_id)))
+    state.map_or(Ok(()), |state| prune::discard(&state, &place(run_id)))
 }
 
 pub(crate) fn load(view: &View, run_id: &str) -> io::Result<Option<Proposal>> {
@@ -135,31 +135,27 @@ pub(crate) fn load(view: &View, run_id: &str) -> io::Result<Option<Proposal>> {
         return Ok(None);
     };
     let (mut changes, mut stale, mut names) = (Vec::new(), BTreeSet::new(), BTreeMap::new());
+    let mut written = BTreeMap::new();
     for (index, held) in record.changes.into_iter().enumerate() {
         let (was_stale, mut change) = (held.is_stale, held.into_change()?);
-        let name = PathBuf::from(new_name(index));
-        if let Some(new) = change.after.as_mut().filter(|new| new.text.is_some()) {
-            new.text = Entry::file(&read(&dir, &name, new)?, new.mode).text;
+        if let Some(new) = change.after.as_mut().filter(|new| new.kind == EntryKind::File) {
+            let name = PathBuf::from(new_name(index));
+            if new.text.is_some() || record.is_written {
+                let bytes = read(&dir, &name, new)?;
+                new.text = new.text.take().and_then(|_| Entry::file(&bytes, new.mode).text);
+                written.extend(record.is_written.then(|| (change.path.clone(), bytes)));
+            }
+            names.insert(change.path.clone(), name);
         }
         if !compare(view, &mut change)? || was_stale {
             stale.insert(change.path.clone());
-        }
-        if disk::has_file(&change.after) {
-            names.insert(change.path.clone(), name);
         }
         changes.push(change);
     }
     let in_git = record.in_git.map(|all| all.into_iter().map(HeldChange::into_change).collect());
     let changes = ChangeSet::new(changes).with_in_git(in_git.transpose()?);
-    let contents = if record.is_written {
-        let files = changes.changes().iter().filter_map(|change| {
-            let bytes = read(&dir, names.get(&change.path)?, change.after.as_ref()?);
-            Some(bytes.map(|bytes| (change.path.clone(), bytes)))
-        });
-        Contents::Memory(files.collect::<io::Result<_>>()?)
-    } else {
-        Contents::Saved { dir, names }
-    };
+    let contents =
+        if record.is_written { Contents::Memory(written) } else { Contents::Saved { dir, names } };
     let mut proposal =
         Proposal::new(changes.with_workspace_files(record.workspace_files), contents);
     (proposal.id, proposal.stale) = (record.id, stale);

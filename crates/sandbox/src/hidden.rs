@@ -19,6 +19,7 @@ const MAX_BYTES: u64 = 4 << 20;
 pub(crate) struct Hidden {
     pub(crate) census: Census,
     pub(crate) untracked: git::Untracked,
+    /// The files whose values have been taken, as they were then.
     read: BTreeMap<RelPath, Stamp>,
     /// Only ever added to.
     values: Arc<Secrets>,
@@ -52,7 +53,7 @@ impl View {
 
     /// The same as of the last look, which each command takes too.
     pub fn known_secrets(&self) -> Arc<Secrets> {
-        Arc::clone(&self.hidden().values)
+        Arc::clone(&self.known().values)
     }
 
     /// The names of the hidden files, as far as they are read for [`Self::secrets`].
@@ -62,7 +63,7 @@ impl View {
     }
 
     pub(crate) fn add_keys(&self, environment: &Environment) {
-        let Hidden { values, lines, .. } = &mut *self.hidden();
+        let Hidden { values, lines, .. } = &mut *self.known();
         [values, lines]
             .map(Arc::make_mut)
             .into_iter()
@@ -70,8 +71,8 @@ impl View {
     }
 
     pub(crate) fn masks(&self, is_unmasked: bool) -> Masks {
-        if is_unmasked && !std::mem::replace(&mut self.hidden().is_unmasked, true) {
-            self.hidden().read.clear();
+        if is_unmasked && !std::mem::replace(&mut self.known().is_unmasked, true) {
+            self.known().read.clear();
         }
         let state = self.hidden_now();
         let found =
@@ -103,7 +104,8 @@ impl View {
         names.into_iter().filter_map(|(name, _)| folder.join(name).ok())
     }
 
-    pub(crate) fn hidden(&self) -> MutexGuard<'_, Hidden> {
+    /// What is known of them, with no new look.
+    pub(crate) fn known(&self) -> MutexGuard<'_, Hidden> {
         self.0.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -112,7 +114,7 @@ impl View {
     }
 
     fn hidden_by(&self, deadline: Option<Instant>) -> MutexGuard<'_, Hidden> {
-        let mut state = self.hidden();
+        let mut state = self.known();
         state.census.refresh(self, deadline, || self.0.state.open().ok());
         let files = self.secret_files(&state.census);
         let mut budget = MAX_BYTES;

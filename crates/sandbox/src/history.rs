@@ -1,27 +1,21 @@
-//! The undo records of a workspace, by run, and their pruning.
+//! The undo records of a workspace, by run.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use cap_std::fs::Dir;
 use toprope_types::{Change, ChangeSet, Entry, PathClass, RelPath};
 
+use crate::View;
 use crate::disk::{self, Detail};
 use crate::journal::{self, Journal};
-use crate::state::{self, CACHES, COPIES, HELD, LANDING, LOCK, Locked, ROLLED_BACK, UNDO};
-use crate::{View, mirror};
+use crate::state::{INTERRUPTED, UNDO};
 
 /// Beyond this much text, files have none in a net change.
 const MAX_TEXT_BYTES: u64 = 64 << 20;
-
-/// How long the state of a workspace that nobody opens outlives its lock file's time.
-const ABANDONED_AFTER: Duration = Duration::from_hours(30 * 24);
-
-/// How long the further copies and caches last that runs at once have needed.
-const SPARE_AFTER: Duration = Duration::from_hours(24);
 
 /// A run that changed files.
 #[derive(Clone, Debug)]
@@ -39,7 +33,7 @@ pub struct PastRun {
 pub(crate) fn runs(state: &Dir) -> io::Result<Vec<PastRun>> {
     let mut runs: Vec<PastRun> = Vec::new();
     for (name, dir, time) in folders_in(state, UNDO)? {
-        let Some(id) = name.into_string().ok().filter(|id| !id.ends_with(".interrupted")) else {
+        let Some(id) = name.into_string().ok().filter(|id| !id.ends_with(INTERRUPTED)) else {
             continue;
         };
         let Ok(journal::Head { run_id }) = journal::read_head(&dir) else { continue };
@@ -64,7 +58,7 @@ pub(crate) fn landed_after(state: &Dir, run_id: &str, id: &str) -> io::Result<Ve
         head.is_ok_and(|head| head.run_id == run_id)
     };
     Ok(names
-        .filter(|name| **name > *id && !name.ends_with(".interrupted"))
+        .filter(|name| **name > *id && !name.ends_with(INTERRUPTED))
         .filter(is_of_run)
         .collect())
 }
@@ -102,7 +96,8 @@ pub(crate) fn net_change(view: &View, state: &Dir, ids: &[String]) -> io::Result
     Ok(ChangeSet::new(all.into_values().collect()))
 }
 
-fn folders_in(
+/// Each folder in the state's folder `kind`, with its name and when it last changed.
+pub(crate) fn folders_in(
     state: &Dir,
     kind: &str,
 ) -> io::Result<impl Iterator<Item = (OsString, Dir, SystemTime)> + use<>> {
@@ -113,89 +108,4 @@ fn folders_in(
         let time = dir.dir_metadata().ok()?.modified().ok()?.into_std();
         Some((name, dir, time))
     }))
-}
-
-/// Removes whole runs, oldest first, until none is older than `age` and all fit `bytes`. The same
-/// goes for what was rolled back. The latest of each stays whatever its size. What is held goes by
-/// its age alone, and no sooner than an abandoned workspace would.
-pub(crate) fn prune(view: &View, locked: &Locked, age: Duration, bytes: u64) -> io::Result<()> {
-    let (state, now) = (&locked.dir, SystemTime::now());
-    let by_run = runs(state)?
-        .into_iter()
-        .map(|run| (run.time, run.change_sets.iter().map(|id| format!("{UNDO}/{id}")).collect()));
-    let mut others: Vec<(SystemTime, Vec<String>)> = Vec::new();
-    for kind in [UNDO, ROLLED_BACK] {
-        let found = folders_in(state, kind)?
-            .map(|(name, _, time)| (time, vec![format!("{kind}/{}", name.display())]));
-        others.extend(
-            found.filter(|(_, names)| kind == ROLLED_BACK || names[0].ends_with(".interrupted")),
-        );
-    }
-    others.sort_by(|a, b| b.cmp(a));
-    for groups in [by_run.collect(), others] {
-        let mut total = 0u64;
-        for (index, (time, names)) in groups.iter().enumerate() {
-            let sizes = names
-                .iter()
-                .filter_map(|name| state.open_dir(name).ok())
-                .map(|dir| disk::size_of_tree(&dir, 0));
-            total = sizes.fold(total, u64::saturating_add);
-            if now.duration_since(*time).is_ok_and(|old| old > age) || index > 0 && total > bytes {
-                names.iter().try_for_each(|name| discard(state, name))?;
-            }
-        }
-    }
-    for (name, _, time) in folders_in(state, HELD)? {
-        if now.duration_since(time).is_ok_and(|old| old > age.max(ABANDONED_AFTER)) {
-            discard(state, &format!("{HELD}/{}", name.display()))?;
-        }
-    }
-    for kind in [CACHES, COPIES] {
-        let spare = folders_in(state, kind)?
-            .filter(|(name, _, time)| name != "0" && *time + SPARE_AFTER < now);
-        for (name, dir, _) in spare {
-            let lock = state::open_lock(&dir)?;
-            if lock.try_lock().is_ok() {
-                discard(state, &format!("{kind}/{}", name.display()))?;
-            }
-        }
-    }
-    state::open_lock(state)?.set_modified(now + age.saturating_sub(ABANDONED_AFTER))?;
-    view.0.state.siblings().map_or(Ok(()), |all| remove_abandoned(&all, now))
-}
-
-/// The record goes first, so that a crash leaves none with files missing.
-pub(crate) fn discard(state: &Dir, name: &str) -> io::Result<()> {
-    let trash = format!("{}/{}", state::STAGES, state::new_id());
-    disk::ensure_folder(state, state::STAGES)?;
-    state.rename(name, state, &trash)?;
-    disk::remove_tree(state, trash.as_ref())
-}
-
-/// Marks a state folder as in use.
-pub(crate) fn touch(state: &Dir) -> io::Result<()> {
-    let (lock, now) = (state::open_lock(state)?, SystemTime::now());
-    match now.duration_since(lock.metadata()?.modified()?) {
-        Ok(idle) if idle > Duration::from_hours(1) => lock.set_modified(now),
-        _ => Ok(()),
-    }
-}
-
-/// Removes the state of workspaces that nobody has opened for long, unless one awaits a roll-back.
-fn remove_abandoned(all: &Dir, now: SystemTime) -> io::Result<()> {
-    for (name, _) in disk::list(all)? {
-        let used = all.metadata(Path::new(&name).join(LOCK)).and_then(|lock| lock.modified());
-        if used.is_ok_and(|used| used.into_std() + ABANDONED_AFTER < now) {
-            let state = all.open_dir(&name)?;
-            let lock = state::open_lock(&state)?;
-            if lock.try_lock().is_ok()
-                && !state.exists(LANDING)
-                && !mirror::is_pending(&state)
-                && state::sweep(&state)?
-            {
-                disk::remove_tree(all, &name)?;
-            }
-        }
-    }
-    Ok(())
 }

@@ -8,10 +8,12 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use toprope_types::{RelPath, Text};
 use twox_hash::XxHash3_64;
 
-use crate::disk;
-use crate::view::MAX_IGNORE_BYTES;
+use crate::{disk, git};
 
 pub(crate) const FILE: &str = ".gitignore";
+
+/// The most that is read of a file of patterns.
+pub(crate) const MAX_IGNORE_BYTES: u64 = 1 << 20;
 
 const EXCLUDE: &str = ".git/info/exclude";
 
@@ -57,8 +59,9 @@ impl Ignores {
     /// Those of a repository that `place` lies in, unless they ignore `place` itself.
     #[expect(clippy::disallowed_methods, reason = "files: the repository may lie above the root")]
     fn above(top: &RelPath, place: &Path) -> Self {
-        let depth = place.ancestors().position(|folder| folder.join(".git").exists());
-        let folders: Vec<_> = place.ancestors().skip(1).take(depth.unwrap_or(0)).collect();
+        let work_tree = git::enclosing_work_tree(place).unwrap_or(place);
+        let folders: Vec<_> =
+            place.ancestors().skip(1).take_while(|folder| folder.starts_with(work_tree)).collect();
         let mut all = Self::default();
         for folder in folders.into_iter().rev() {
             let (Ok(dir), Ok(way_down)) = (

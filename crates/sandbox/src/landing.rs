@@ -23,7 +23,7 @@ use crate::disk::{self, Detail};
 use crate::error::Doing;
 use crate::journal::{self, Journal};
 use crate::proposal::Contents;
-use crate::state::{LANDING, Locked, UNDO};
+use crate::state::{INTERRUPTED, LANDING, Locked, UNDO};
 use crate::tree::Tree;
 use crate::{Error, Proposal, View, classify, git, mirror};
 
@@ -190,7 +190,7 @@ pub(crate) fn recover(view: &View, state: &Locked) -> Result<(), Error> {
         let Some(record) = disk::optional(state.dir.open_dir(LANDING))? else { return Ok(()) };
         match Journal::read(&record)? {
             Some(journal) if !restore(view, &record, &journal)? => {
-                let kept = Path::new(UNDO).join(format!("{}.interrupted", journal.id));
+                let kept = Path::new(UNDO).join(format!("{}{INTERRUPTED}", journal.id));
                 view.0.state.notify(format!(
                     "An interrupted change was rolled back, but for the files that were \
                      edited since. Their former contents are in {}.",

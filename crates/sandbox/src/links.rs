@@ -4,7 +4,6 @@ use std::path::Path;
 
 use toprope_types::{Base, RelPath};
 
-use crate::view::MAX_IGNORE_BYTES;
 use crate::{View, disk, git};
 
 impl View {
@@ -12,7 +11,7 @@ impl View {
     /// among its hooks lead to.
     pub fn git_hooks(&self) -> Vec<RelPath> {
         let configs = self.0.tree.tops().filter(|(top, _)| !matches!(top.base(), Base::Added(_)));
-        let read = |(top, _)| self.0.tree.read(&git::config_in(&top)?, MAX_IGNORE_BYTES).ok();
+        let read = |(top, _)| self.0.tree.read(&git::config_in(&top)?, git::MAX_CONFIG_BYTES).ok();
         let config = configs.filter_map(read).collect::<Vec<_>>().join(&b'\n');
         let config = String::from_utf8_lossy(&config);
         // Husky keeps its runners in `_`, and the user's hooks in the folder above.

@@ -22,8 +22,9 @@ use self::listing::{Listing, list};
 pub(crate) use self::snapshot::{Snapshot, is_pending, recover};
 use crate::classify::Classifier;
 use crate::hidden::Masks;
+use crate::packed::Packed;
 use crate::stamp::{Kind, Stamp};
-use crate::tree::{Packed, Tree};
+use crate::tree::Tree;
 use crate::{View, disk};
 
 const MANIFEST: &str = "manifest";

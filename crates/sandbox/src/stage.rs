@@ -167,7 +167,7 @@ impl Stage {
     /// A folder that the user may change and that has another owner or group. In a user namespace
     /// an overlay cannot change it.
     pub fn shared_folder(&self) -> Option<RelPath> {
-        self.view.hidden().census.shared_folder().cloned()
+        self.view.known().census.shared_folder().cloned()
     }
 
     /// Ends the work, and compares the result with the workspace.

@@ -24,6 +24,8 @@ pub(crate) const CACHES: &str = "caches";
 pub(crate) const COPIES: &str = "copies";
 pub(crate) const LOCK: &str = "lock";
 pub(crate) const STAGES: &str = "stages";
+/// Ends the name of a record that was rolled back only in part.
+pub(crate) const INTERRUPTED: &str = ".interrupted";
 /// A symlink in a stage, to a folder elsewhere that goes with it.
 const ANNEX: &str = "annex";
 const MAX_LOCK_WAIT: Duration = Duration::from_secs(60);

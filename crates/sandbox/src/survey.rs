@@ -2,6 +2,8 @@
 //!
 //! Each file costs one system call. A folder is listed, and its names held against the ignore
 //! patterns, only if it or the patterns have changed since the last survey.
+//!
+//! [`View::walk`] finds the same files, but one at a time and in name order, so it can stop at any.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;

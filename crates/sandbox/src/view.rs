@@ -1,28 +1,26 @@
 //! Read access to the workspace.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{ErrorKind, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cap_std::fs::{Dir, Metadata};
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use toprope_types::{Base, Digest, PathClass, RelPath, Text};
+use ignore::gitignore::Gitignore;
+use toprope_types::{Base, Digest, PathClass, RelPath};
 
 use crate::classify::Classifier;
 use crate::error::Doing;
 use crate::hidden::Hidden;
 use crate::state::State;
 use crate::tree::Tree;
-use crate::{Error, Reach, disk};
-
-const IGNORE_FILE: &str = ".topropeignore";
-pub(crate) const MAX_IGNORE_BYTES: u64 = 1 << 20;
+use crate::{Error, Reach, disk, topropeignore};
 
 /// Reads the workspace's visible files, and can change nothing. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct View(pub(crate) Arc<Root>);
 
+/// What the clones of a view share.
 #[derive(Debug)]
 pub(crate) struct Root {
     pub(crate) tree: Tree,
@@ -31,9 +29,9 @@ pub(crate) struct Root {
     pub(crate) spellings: Vec<(PathBuf, RelPath)>,
     pub(crate) state: Arc<State>,
     /// The patterns of each `.topropeignore`, with the hash of its text.
-    pub(crate) ignored: BTreeMap<Base, (Gitignore, Digest)>,
+    pub(crate) hiding_patterns: BTreeMap<Base, (Gitignore, Digest)>,
     /// Hidden whatever their names: toprope's own state, and what a hidden symlink leads to.
-    hidden: Vec<RelPath>,
+    always_hidden: Vec<RelPath>,
     /// The real paths of [`Reach::private`]. Those in the workspace are among the hidden ones.
     pub(crate) private: Vec<PathBuf>,
     /// Hidden paths that commands may read.
@@ -42,6 +40,7 @@ pub(crate) struct Root {
     pub(crate) shown: Vec<PathBuf>,
     /// The host's folder for temporary files.
     pub(crate) temporary: PathBuf,
+    /// What has been learnt of the hidden paths and their secrets.
     pub(crate) known: Mutex<Hidden>,
     /// Folders that held the user's files before an action made them look like build output.
     pub(crate) ordinary: Mutex<BTreeSet<RelPath>>,
@@ -69,20 +68,21 @@ impl View {
         let tree = tree
             .reaching(spellings.iter().map(|(_, top)| top.base()))
             .doing("open", "an added folder")?;
-        let mut ignored = BTreeMap::new();
+        let mut hiding_patterns = BTreeMap::new();
         for (top, dir) in tree.tops() {
-            ignored.extend(read_ignore_file(dir)?.map(|patterns| (top.base().clone(), patterns)));
+            hiding_patterns
+                .extend(topropeignore::read(dir)?.map(|patterns| (top.base().clone(), patterns)));
         }
         let state = Arc::new(State::new(state_dir, &path));
         let temporary = reach.environment.path("TMPDIR").unwrap_or_else(|| "/tmp".into());
-        let (hidden, private, exposed, shown, known, ordinary) = Default::default();
+        let (always_hidden, private, exposed, shown, known, ordinary) = Default::default();
         let mut view = Self(Arc::new(Root {
             tree,
             path,
             spellings,
             state,
-            ignored,
-            hidden,
+            hiding_patterns,
+            always_hidden,
             private,
             exposed,
             shown,
@@ -103,7 +103,7 @@ impl View {
         let hidden = own.chain(view.targets_of_hidden_links()).collect();
         let (exposed, shown) = reach.exposed(&view, &private)?;
         if let Some(root) = Arc::get_mut(&mut view.0) {
-            (root.hidden, root.private, root.exposed, root.shown) =
+            (root.always_hidden, root.private, root.exposed, root.shown) =
                 (hidden, private, exposed, shown);
         }
         view.add_keys(&reach.environment);
@@ -133,10 +133,14 @@ impl View {
 
     /// Differs between two views unless they hide the same paths.
     pub(crate) fn rules(&self) -> String {
-        let patterns: Vec<_> =
-            self.0.ignored.iter().map(|(base, (_, digest))| (base, digest.to_string())).collect();
+        let patterns: Vec<_> = self
+            .0
+            .hiding_patterns
+            .iter()
+            .map(|(base, (_, digest))| (base, digest.to_string()))
+            .collect();
         let tops: Vec<_> = self.0.tree.tops().map(|(top, _)| top).collect();
-        format!("{} {tops:?} {patterns:?} {:?}", env!("CARGO_PKG_VERSION"), self.0.hidden)
+        format!("{} {tops:?} {patterns:?} {:?}", env!("CARGO_PKG_VERSION"), self.0.always_hidden)
     }
 
     pub(crate) fn was_ordinary(&self, folder: &RelPath) -> bool {
@@ -205,8 +209,8 @@ impl View {
                 let is_named = |(patterns, _): &(Gitignore, _)| {
                     patterns.matched(path.as_path(), is_folder).is_ignore()
                 };
-                self.0.hidden.contains(path)
-                    || self.0.ignored.get(path.base()).is_some_and(is_named)
+                self.0.always_hidden.contains(path)
+                    || self.0.hiding_patterns.get(path.base()).is_some_and(is_named)
             }
         }
     }
@@ -221,36 +225,4 @@ impl View {
             _ => Ok(()),
         }
     }
-}
-
-/// A list that cannot be understood is an error: guessing could show what the user meant to hide.
-fn read_ignore_file(root: &Dir) -> Result<Option<(Gitignore, Digest)>, Error> {
-    let bytes = match root.metadata(IGNORE_FILE) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        Ok(metadata) if !metadata.is_file() => {
-            return Err(Error::unusable(IGNORE_FILE, "must be a file."));
-        }
-        _ => root.open(IGNORE_FILE).and_then(|file| disk::read_all(file, MAX_IGNORE_BYTES)),
-    };
-    let text = Text::decode(&bytes.doing("read", IGNORE_FILE)?);
-    let text =
-        text.ok_or_else(|| Error::unusable(IGNORE_FILE, "is not text. Save it as UTF-8."))?;
-    let bad = |place: String, error: ignore::Error| {
-        Error::unusable(place, format!("{error}. Correct the pattern."))
-    };
-    let mut builder = GitignoreBuilder::new(".");
-    builder
-        .case_insensitive(true)
-        .map_err(|error| bad(format!("{IGNORE_FILE}:"), error))?
-        .allow_unclosed_class(false);
-    for (number, line) in (1..).zip(text.as_str().replace("\r\n", "\n").split(['\n', '\r'])) {
-        // Git would match nothing with an indented line or a leading `./`.
-        let line = line.trim_start_matches([' ', '\t', '\u{a0}', '\u{feff}']);
-        let line = if line.starts_with("./") { &line[1..] } else { line };
-        builder
-            .add_line(None, line)
-            .map_err(|error| bad(format!("{IGNORE_FILE}, line {number}:"), error))?;
-    }
-    let patterns = builder.build().map_err(|error| bad(format!("{IGNORE_FILE}:"), error))?;
-    Ok(Some((patterns, Digest::of(text.as_str().as_bytes()))))
 }

@@ -11,7 +11,7 @@ use crate::error::Doing;
 use crate::state::{self, LANDING, Lease, State, UNDO};
 use crate::{
     Error, Noted, PastRun, Proposal, Reach, Reversal, Stage, View, amend, disk, held, history,
-    landing, mirror, undo,
+    landing, mirror, prune, undo,
 };
 
 /// Makes stages and lands proposals. Whoever holds it can change the workspace; hand out a
@@ -34,7 +34,7 @@ impl Workspace {
     ///
     /// Stages and undo records go below `state_dir`, which is created when first needed. On the
     /// same file system as `root` they are moved; elsewhere they are copied.
-    #[expect(clippy::disallowed_methods, reason = "files: the same door")]
+    #[expect(clippy::disallowed_methods, reason = "files: it only hands on to `open_with`")]
     pub fn open(root: &Path, state_dir: &Path) -> Result<Self, Error> {
         Self::open_with(root, state_dir, &Reach::default())
     }
@@ -51,7 +51,7 @@ impl Workspace {
                     locked => landing::recover(&view, &locked?)?,
                 }
             }
-            if let Err(error) = history::touch(&state).and_then(|()| state::sweep(&state)) {
+            if let Err(error) = prune::touch(&state).and_then(|()| state::sweep(&state)) {
                 tracing::warn!(%error, "an old stage could not be removed");
             }
         }
@@ -59,7 +59,7 @@ impl Workspace {
     }
 
     /// An empty workspace to try things in. It lies below `state_dir`, and is gone when dropped.
-    #[expect(clippy::disallowed_methods, reason = "files: a workspace that is nobody's")]
+    #[expect(clippy::disallowed_methods, reason = "files: this workspace holds none of the user's")]
     pub fn trial(state_dir: &Path) -> Result<Self, Error> {
         let state = State::new(state_dir, Path::new(""));
         _ = state.open().and_then(|state| state::sweep(&state));
@@ -184,7 +184,7 @@ impl Workspace {
         match self.view.0.state.try_lock(&self.view.0.tree) {
             Err(Error::Busy) => Ok(()),
             locked => {
-                history::prune(&self.view, &locked?, age, bytes).doing("prune", "the undo records")
+                prune::prune(&self.view, &locked?, age, bytes).doing("prune", "the undo records")
             }
         }
     }

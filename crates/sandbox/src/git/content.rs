@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use toprope_types::{Change, ChangeKind, Entry, EntryKind, PathClass, RelPath};
 
+use super::folders;
 use super::index::{self, Entries};
 use super::objects::{self, Id, Kind, Objects};
 use crate::classify::Classifier;
@@ -27,7 +28,8 @@ const SUBMODULE: u32 = 0o160000;
 /// A mode and an object; `None` for a path that is absent.
 type Content = Option<(u32, Id)>;
 
-/// Takes index refreshes out of `changes`, and gives what [`toprope_types::ChangeSet::in_git`] is to.
+/// Takes index refreshes out of `changes`, and gives the value for
+/// [`toprope_types::ChangeSet::in_git`]: `None` if an index or a commit cannot be read.
 pub(crate) fn review(view: &View, upper: &Tree, changes: &mut Vec<Change>) -> Option<Vec<Change>> {
     let lower = &view.0.tree;
     let entries = |tree: &Tree, path: &RelPath| {
@@ -50,7 +52,7 @@ pub(crate) fn review(view: &View, upper: &Tree, changes: &mut Vec<Change>) -> Op
     let mut repositories: BTreeMap<RelPath, Vec<&Change>> = BTreeMap::new();
     for change in in_git {
         let git = match change.path.parent() {
-            Some(folder) if is_index(change) => Some(super::holder_of_objects(folder)),
+            Some(folder) if is_index(change) => Some(folders::holder_of_objects(folder)),
             Some(folder) => folder
                 .parent()
                 .filter(|above| above.name() == "objects")
@@ -71,8 +73,8 @@ pub(crate) fn review(view: &View, upper: &Tree, changes: &mut Vec<Change>) -> Op
     };
 
     for (git, written) in &repositories {
-        let (objects, top) = (Objects::open(lower, upper, git), super::work_tree(view, git));
-        let own_index = super::folder_in(view, &top).and_then(|git| git.join("index").ok());
+        let (objects, top) = (Objects::open(lower, upper, git), folders::work_tree(view, git));
+        let own_index = folders::folder_in(view, &top).and_then(|git| git.join("index").ok());
         let staged = own_index.as_ref().and_then(|path| entries(lower, path)).unwrap_or_default();
         let repository = Repository { objects, top, staged };
         for change in written.iter().filter(|change| is_index(change)) {

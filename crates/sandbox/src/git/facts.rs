@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use toprope_types::{Change, EntryKind, GitFacts, PathClass, RelPath};
 
+use super::folders;
 use super::index::{self, Entries};
 use super::objects::{self, Objects};
 use crate::View;
@@ -24,7 +25,7 @@ pub(crate) fn add_facts(view: &View, upper: &Tree, changes: &mut [Change]) {
     };
     let mut repositories = BTreeMap::new();
     for change in changes.iter_mut().filter(is_asked) {
-        let (top, path) = super::split(view, &change.path);
+        let (top, path) = folders::split(view, &change.path);
         if let Some(repository) =
             repositories.entry(top).or_insert_with_key(|top| Repository::open(view, upper, top))
         {
@@ -35,13 +36,13 @@ pub(crate) fn add_facts(view: &View, upper: &Tree, changes: &mut [Change]) {
 
 impl Repository {
     fn open(view: &View, upper: &Tree, top: &RelPath) -> Option<Self> {
-        let git = super::folder_in(view, top)?;
+        let git = folders::folder_in(view, top)?;
         let entries = |tree: &Tree| {
             index::entries(&tree.read(&git.join("index").ok()?, index::MAX_BYTES).ok()?)
         };
         let indexes = entries(upper).map(|new| [entries(&view.0.tree).unwrap_or_default(), new]);
         Some(Self {
-            objects: Objects::open(&view.0.tree, upper, &super::holder_of_objects(git)),
+            objects: Objects::open(&view.0.tree, upper, &folders::holder_of_objects(git)),
             indexes,
         })
     }

@@ -9,7 +9,8 @@ use std::io;
 use cap_std::fs::MetadataExt;
 use toprope_types::RelPath;
 
-use super::{index, split};
+use super::folders::{folder_in, split};
+use super::index;
 use crate::stamp::Stamp;
 use crate::tree::Tree;
 use crate::{View, disk};
@@ -47,11 +48,11 @@ impl Marks {
             .for_each(|(top, below)| by_top.entry(top).or_default().push(below));
         let (tree, mut marks) = (&view.0.tree, Vec::new());
         for (top, hidden) in by_top {
-            let git = super::folder_in(view, &top);
+            let git = folder_in(view, &top);
             let Some(path) = git.and_then(|git| git.join("index").ok()) else { continue };
             let Some(metadata) = tree.metadata(&path)? else { continue };
             let seen = (Stamp::of(&metadata), hidden);
-            if view.hidden().untracked.get(&path) == Some(&seen) {
+            if view.known().untracked.get(&path) == Some(&seen) {
                 continue;
             }
             let Ok(bytes) = tree.read(&path, index::MAX_BYTES) else { continue };
@@ -65,7 +66,7 @@ impl Marks {
                 Some((index::with_skips(&bytes, &paths, true)?, index::entries(&bytes)?, paths))
             });
             let Some((marked, entries, paths)) = marked else {
-                view.hidden().untracked.insert(path, seen);
+                view.known().untracked.insert(path, seen);
                 continue;
             };
             for folder in path.prefixes().filter(|above| *above != path) {

@@ -8,6 +8,7 @@ use miniz_oxide::inflate::decompress_to_vec_zlib_with_limit;
 use sha1::Digest;
 use toprope_types::RelPath;
 
+use super::config::{MAX_CONFIG_BYTES, setting};
 use super::pack::Pack;
 use crate::disk;
 use crate::tree::Tree;
@@ -46,12 +47,14 @@ impl Objects {
     pub(super) fn open(lower: &Tree, upper: &Tree, git: &RelPath) -> Self {
         let read = |name| {
             git.join(name).ok().and_then(|path| {
-                upper.read(&path, 1 << 20).or_else(|_| lower.read(&path, 1 << 20)).ok()
+                upper
+                    .read(&path, MAX_CONFIG_BYTES)
+                    .or_else(|_| lower.read(&path, MAX_CONFIG_BYTES))
+                    .ok()
             })
         };
         let config = read("config").unwrap_or_default();
-        let is_long =
-            super::setting(&String::from_utf8_lossy(&config), "objectformat") == Some("sha256");
+        let is_long = setting(&String::from_utf8_lossy(&config), "objectformat") == Some("sha256");
         let layer = |tree: &Tree| Layer {
             dir: git.join("objects").ok().and_then(|folder| tree.folder(&folder).ok()),
             id_length: if is_long { SHA256 } else { SHA1 },

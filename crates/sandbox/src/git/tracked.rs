@@ -9,16 +9,18 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
 
+use super::folders::{enclosing_work_tree, folder_of};
 use super::index::{self, Entries};
 use crate::disk;
 
+/// The index of each working tree that was asked about; `None` for one that cannot be read.
 #[derive(Default)]
 pub(crate) struct Tracked(HashMap<PathBuf, Option<Entries>>);
 
 impl Tracked {
     /// Also true where the index cannot be read, so that doubt never makes a file disposable.
     pub(crate) fn holds_any(&mut self, folder: &Path) -> bool {
-        let Some(top) = folder.ancestors().find(|above| above.join(".git").exists()) else {
+        let Some(top) = enclosing_work_tree(folder) else {
             return false;
         };
         let inside = folder.strip_prefix(top).unwrap_or(folder).as_os_str().as_encoded_bytes();
@@ -34,7 +36,7 @@ impl Tracked {
 }
 
 fn load(top: &Path) -> Option<Entries> {
-    let git = Dir::open_ambient_dir(super::folder_of(top)?, cap_std::ambient_authority()).ok()?;
+    let git = Dir::open_ambient_dir(folder_of(top)?, cap_std::ambient_authority()).ok()?;
     let mut all = Entries::new();
     for (name, _) in disk::list(&git).ok()? {
         if name == "index" || name.as_encoded_bytes().starts_with(b"sharedindex.") {

@@ -45,18 +45,16 @@ pub(super) fn new_file(
             file
         }
         Contents::Saved { dir, names } => {
+            let saved = names.get(path).ok_or(ErrorKind::NotFound)?;
             let mut file = disk::create(record, &name, 0o600)?;
-            io::copy(
-                &mut disk::open_file(dir, names.get(path).ok_or(ErrorKind::NotFound)?.as_os_str())?,
-                &mut file,
-            )?;
+            io::copy(&mut disk::open_file(dir, saved.as_os_str())?, &mut file)?;
             let is_hashed = change.class != PathClass::Scratch;
             if is_hashed
                 && after.digest != Some(Digest::of_reader(disk::open_file(record, &name)?)?)
             {
                 return Err(io::Error::other(DAMAGED));
             }
-            let old = dir.symlink_metadata(names.get(path).ok_or(ErrorKind::NotFound)?)?;
+            let old = dir.symlink_metadata(saved)?;
             // With a new time the index would vouch for files that changed in the second it was
             // written, and build output for sources that changed since.
             if matches!(change.class, PathClass::Git | PathClass::Scratch) {

@@ -62,7 +62,7 @@ pub(super) struct Mover<'a> {
     pub(super) tree: &'a Tree,
     pub(super) record: &'a Dir,
     pub(super) id: &'a str,
-    /// Whether the mode of a new folder has yet to meet the umask.
+    /// Whether a new folder keeps the mode that the umask leaves it.
     pub(super) keeps_umask: bool,
 }
 
