@@ -18,7 +18,7 @@ pub enum Approval {
     ReadOnly,
 }
 
-/// Nothing.
+/// Nothing but reading is approved.
 impl Default for Approval {
     fn default() -> Self {
         Self::Only(Vec::new())

@@ -11,11 +11,13 @@ use toprope_tools::CancellationToken;
 /// How long it gets to stop by itself once it is cancelled.
 const GRACE: Duration = Duration::from_secs(5);
 
+/// Why such code gave no result.
 pub(crate) enum Lapse {
     Panicked,
     Overdue,
 }
 
+/// The result of `work`, unless it panics or outlasts `cancel` by more than [`GRACE`].
 pub(crate) async fn contained<T>(
     work: impl Future<Output = T>,
     cancel: &CancellationToken,

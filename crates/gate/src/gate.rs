@@ -42,12 +42,13 @@ pub struct Gate {
     run_id: String,
     workspace: Workspace,
     registry: Registry,
-    /// The run's own, which a grant can raise for a while.
+    /// The run's own level, which a grant can raise for a while.
     level: Level,
     /// The most that the agent at work may hold.
     ceiling: Level,
     sub_agent: Option<String>,
     policy: Policy,
+    /// All that the run has been asked so far, which its calls are expected to fit.
     tasks: String,
     approval: Approval,
     /// The tools that are approved by name, as written and as compiled.
@@ -55,6 +56,7 @@ pub struct Gate {
     approver: Option<Arc<dyn Approver>>,
     person: Person,
     decisions: Decisions,
+    /// What the model said with the present calls.
     remark: String,
     hooks: Hooks,
     plugins: Plugins,
@@ -74,7 +76,7 @@ struct Passage {
     call: ToolCall,
     trail: Trail,
     heard: Heard,
-    /// About its change set.
+    /// What the policy and the plugins say about its change set.
     findings: Vec<Finding>,
     /// Its diff as it was first shown: a later process may know fewer secrets.
     diff: String,

@@ -6,9 +6,10 @@
 //! 4. **Judge**: what it really changed passes the policy, and is approved on its diff.
 //! 5. **Land**: whole, with an undo record.
 //!
-//! Any step can refuse, and then nothing has changed. Each [`Plugin`], and so the user's hooks, has its
-//! say in the second and the fourth, after the policy, and hears of what has landed. With a journal, no step is taken
-//! before it is on record, and another process can take a call up where this one left it.
+//! Any step can refuse, and then nothing has changed. Each [`Plugin`], and so the user's hooks, has
+//! its say in the second and the fourth, after the policy, and hears of what has landed. With a
+//! journal, no step is taken before it is on record, and another process can take a call up where
+//! this one left it.
 //!
 //! ```
 //! use toprope_gate::{Approval, Gate};

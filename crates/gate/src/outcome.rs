@@ -157,15 +157,11 @@ impl Outcome {
                 .take(NAMED_PATHS)
                 .map(|one| format!("{} {}", one.kind, one.path))
                 .collect();
-            let more = changes
-                .len()
-                .checked_sub(NAMED_PATHS + 1)
-                .map(|more| format!(" and {} more", more + 1));
-            observation.add_note(&format!(
-                "Applied: {}{}.",
-                named.join(", "),
-                more.unwrap_or_default()
-            ));
+            let more = match changes.len() - named.len() {
+                0 => String::new(),
+                more => format!(" and {more} more"),
+            };
+            observation.add_note(&format!("Applied: {}{more}.", named.join(", ")));
         } else if observation.note.is_empty() {
             observation.add_note("Nothing changed: the result is what was there already.");
         }

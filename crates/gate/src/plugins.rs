@@ -18,7 +18,7 @@ type List = Arc<[Arc<dyn Plugin>]>;
 #[derive(Clone, Default)]
 pub struct Plugins {
     list: Arc<RwLock<List>>,
-    /// Set once one has panicked.
+    /// Set once one has panicked anywhere but in [`Plugin::rule`], whose ruling stops the run itself.
     failure: Arc<OnceLock<String>>,
 }
 

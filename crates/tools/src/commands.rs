@@ -29,7 +29,7 @@ pub struct Commands {
     jail: Jail,
     limits: Limits,
     egress: Egress,
-    /// Whether they use that.
+    /// Whether a command gets what `egress` allows, or no network at all.
     is_online: bool,
     is_live: bool,
 }

@@ -111,6 +111,12 @@ impl Intent {
         Self { caveat: Some(caveat.to_owned()), ..Self::default() }
     }
 
+    /// A call that sends this text, such as a URL or a query, to another host.
+    pub fn request(text: &str) -> Self {
+        let capabilities = vec![Capability::NetEgress];
+        Self { capabilities, request: Some(text.to_owned()), ..Self::default() }
+    }
+
     /// A call that runs this shell command.
     pub fn command(text: &str) -> Self {
         Self {
@@ -164,7 +170,8 @@ impl<'a> Context<'a> {
         Self { stage, seen, cancel, events: Events::default() }
     }
 
-    /// The same, and `events` hears of each host that a command asks for.
+    /// The same, and `events` hears of each host that a command asks for, and of its
+    /// [live](crate::Commands::live) output.
     pub fn events(self, events: &Events) -> Self {
         Self { events: events.clone(), ..self }
     }

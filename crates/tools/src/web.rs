@@ -6,11 +6,10 @@ mod search;
 
 use toprope_net::Hosts;
 use toprope_net::search::Search;
-use toprope_types::Capability;
 
 use self::fetch::FetchUrl;
 use self::search::WebSearch;
-use crate::{Context, Error, Intent, Registry};
+use crate::{Context, Error, Registry};
 
 /// What the web tools may reach.
 #[derive(Clone, Debug, Default)]
@@ -36,14 +35,6 @@ impl Registry {
     pub fn with_web_tools(self, web: Web) -> Self {
         let tools = self.with(FetchUrl::new(web.hosts));
         web.search.into_iter().map(WebSearch).fold(tools, Self::with)
-    }
-}
-
-impl Intent {
-    /// A call that sends this text, such as a URL or a query, to another host.
-    pub fn request(text: &str) -> Self {
-        let capabilities = vec![Capability::NetEgress];
-        Self { capabilities, request: Some(text.to_owned()), ..Self::default() }
     }
 }
 

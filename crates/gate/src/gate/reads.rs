@@ -67,6 +67,7 @@ impl Gate {
     fn plain_read(&self, call: &ToolCall) -> Option<Admitted> {
         let admitted = self.registry.admit(call).ok().filter(Admitted::is_concurrent)?;
         let intent = admitted.intent(self.view()).ok()?;
+        // Brings the known secrets up to date, as the second step does.
         self.view().secrets();
         let judgement = self.judge_intent(call, &intent);
         let is_free = |one: Capability| {

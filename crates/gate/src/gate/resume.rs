@@ -52,7 +52,7 @@ pub(super) struct Replayed {
     announced: Option<String>,
     /// The ids of the last reply's reads that began early.
     pub(super) reads: Vec<String>,
-    /// Those that the open call has raised.
+    /// The alerts that the open call has raised.
     pub(super) alerts: Vec<Finding>,
 }
 

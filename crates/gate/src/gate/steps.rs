@@ -13,6 +13,7 @@ use crate::contain::{Lapse, contained};
 use crate::outcome::Halt;
 
 impl Gate {
+    /// Takes a call through all of them, from the first.
     pub(super) async fn pass(
         &mut self,
         passage: &mut Passage,
@@ -95,6 +96,7 @@ impl Gate {
         }
     }
 
+    /// The second step.
     pub(super) async fn inspect(
         &mut self,
         intent: &Intent,
@@ -102,7 +104,7 @@ impl Gate {
         cancel: &CancellationToken,
     ) -> Result<(), Halt> {
         if intent.command.is_none() {
-            // A command looks for itself, when its stage is set up.
+            // Brings the known secrets up to date. For a command, setting up its stage does that.
             self.view().secrets();
         }
         if !intent.writes.is_empty() {
@@ -144,6 +146,7 @@ impl Gate {
             .fold(policy.inspect(intent.command.as_deref(), writes), Judgement::and)
     }
 
+    /// The third step. A stage that cannot be sealed still has its output.
     async fn stage(
         &mut self,
         admitted: Admitted,
@@ -177,6 +180,7 @@ impl Gate {
         proposal
     }
 
+    /// The policy's part of the fourth step.
     fn judge(&self, intent: &Intent, output: &Output, changes: &ChangeSet) -> Judgement {
         let origin = intent.command.as_ref().map_or_else(Origin::file_tool, Origin::command);
         let origin = origin.git_commands(
@@ -194,6 +198,7 @@ impl Gate {
         self.conceal(&changes.diff())
     }
 
+    /// The fifth step.
     fn land(
         &mut self,
         proposal: &Proposal,
