@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use toprope_sandbox::{SurveyedFile, View};
 use toprope_types::{RelPath, Text};
 
-use crate::role::{self, Dialect, Role};
+use crate::dialect::Dialect;
+use crate::role::{self, Role};
 use crate::symbols::Scanner;
 use crate::words::{self, Field, Term};
 use crate::{machine_made, paths};

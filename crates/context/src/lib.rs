@@ -26,6 +26,7 @@
 #![forbid(unsafe_code)]
 
 mod delivery;
+mod dialect;
 mod document;
 mod finder;
 mod index;

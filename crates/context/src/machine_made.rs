@@ -2,7 +2,8 @@
 
 use toprope_types::RelPath;
 
-use crate::role::{Dialect, Role};
+use crate::dialect::Dialect;
+use crate::role::Role;
 
 /// How the names of such files end. They are not opened.
 const ENDINGS: &[&str] = &[

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashMapExt};
 
+use crate::dialect::Dialect;
 use crate::query::Query;
-use crate::role::Dialect;
 use crate::symbols::Scanner;
 use crate::words::{self, Term};
 

@@ -12,8 +12,9 @@ use self::keywords::{Keywords, Line};
 use self::mentions::MAX_MENTIONS;
 pub(crate) use self::mentions::{Mention, Place, WELL_KNOWN};
 pub(crate) use self::subject::Subject;
+use crate::dialect::Dialect;
 use crate::document;
-use crate::role::{Dialect, Role};
+use crate::role::Role;
 use crate::words::{self, Field, Term};
 
 /// Of a longer task the start and the end are read.

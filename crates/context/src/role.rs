@@ -7,26 +7,14 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use toprope_types::RelPath;
 
-/// Suffixes of languages that declare functions with a type and no keyword.
-const WITH_SIGNATURES: &[&str] = &[
-    "c", "h", "cc", "cpp", "cxx", "hh", "hpp", "hxx", "cu", "m", "mm", "java", "cs", "groovy",
-    "dart",
-];
-
-/// Those of languages that declare some with neither.
-const WITH_METHODS: &[&str] =
-    &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "sh", "bash"];
-
-const OTHER_CODE: &[&str] = &[
-    "py", "pyi", "pyx", "pxd", "rs", "go", "rb", "rake", "php", "kt", "kts", "scala", "swift",
-    "pl", "pm", "lua", "ex", "exs", "erl", "hs", "ml", "clj", "el", "jl", "r", "zig", "nim", "fs",
-    "f90", "sol", "sql", "ps1", "zsh", "tcl", "y", "l", "s", "asm", "proto", "tf", "inc", "astro",
-];
+use crate::dialect::{Dialect, suffix};
 
 const PROSE: &[&str] =
     &["md", "mdx", "markdown", "rst", "txt", "adoc", "org", "tex", "pod", "rdoc"];
 
 /// What a file is for. Of two that apply, the first holds.
+///
+/// The index stores a variant's number, so their order is part of its format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Role {
     /// A program wrote it. Its text is not indexed.
@@ -42,30 +30,6 @@ pub(crate) enum Role {
     /// Settings, templates, translations and other data.
     Other,
     Source,
-}
-
-/// How a file's text is read for definitions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Dialect {
-    NotCode,
-    Keywords,
-    Methods,
-    Signatures,
-}
-
-impl Dialect {
-    pub(crate) fn of(path: &RelPath, text: &str) -> Self {
-        match suffix(path) {
-            suffix if WITH_SIGNATURES.contains(&&*suffix) => Self::Signatures,
-            suffix if WITH_METHODS.contains(&&*suffix) => Self::Methods,
-            suffix if OTHER_CODE.contains(&&*suffix) || text.starts_with("#!") => Self::Keywords,
-            _ => Self::NotCode,
-        }
-    }
-}
-
-pub(crate) fn suffix(path: &RelPath) -> String {
-    path.as_path().extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
 }
 
 /// The names of the folders above a file, outermost first.

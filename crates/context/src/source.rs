@@ -8,9 +8,9 @@ use toprope_sandbox::View;
 use toprope_syntax::Language;
 use toprope_types::{Digest, Observation, RelPath, estimate_tokens};
 
+use crate::dialect::Dialect;
 use crate::passages::{Matcher, Passage};
 use crate::piece::{Form, Piece, cost};
-use crate::role::Dialect;
 use crate::symbols::Scanner;
 use crate::{Error, RankedFile, document};
 

@@ -4,7 +4,7 @@
 
 mod signature;
 
-use crate::role::Dialect;
+use crate::dialect::Dialect;
 use crate::words::is_word_byte;
 
 /// The name after one of these is defined, at any depth.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use toprope_types::RelPath;
 
 use super::reread::Read;
+use crate::dialect::Dialect;
 use crate::query::{Query, Subject};
-use crate::role::{Dialect, Role};
+use crate::role::Role;
 use crate::{Index, RankedFile, Reason, Signal};
 
 /// A task with no more keywords than this is as brief as can be.

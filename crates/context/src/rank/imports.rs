@@ -10,9 +10,9 @@ use toprope_sandbox::View;
 use toprope_types::{RelPath, without_dots};
 
 use self::statements::statements;
+use crate::dialect::suffix;
 use crate::document;
 use crate::paths::{self, Match, Paths};
-use crate::role::suffix;
 use crate::words::is_word_char;
 
 const MAX_IMPORTS: usize = 200;

@@ -2,9 +2,9 @@
 
 use super::board::Board;
 use crate::Signal;
+use crate::dialect::suffix;
 use crate::paths::{self, Match, Paths};
 use crate::query::{Mention, Place, Query, WELL_KNOWN};
-use crate::role::suffix;
 
 /// A name that more files have says nothing about any of them.
 const MAX_NAMESAKES: usize = 30;

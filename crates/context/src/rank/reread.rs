@@ -6,8 +6,9 @@ use rayon::prelude::*;
 use toprope_types::Digest;
 
 use super::board::{Board, Candidate};
+use crate::dialect::Dialect;
 use crate::passages::{Matcher, Passage};
-use crate::role::{Dialect, Role};
+use crate::role::Role;
 use crate::{Signal, document};
 
 /// So many of the best files are read, as far as the bytes go, and so many of the best tests.

@@ -1,7 +1,7 @@
 //! Functions that are declared with no keyword, as in C, Java and a JavaScript class.
 
 use super::{is_definer, last_word};
-use crate::role::Dialect;
+use crate::dialect::Dialect;
 use crate::words::is_word_byte;
 
 fn is_of_type(byte: u8) -> bool {
