@@ -9,15 +9,20 @@ use crate::query::Query;
 use crate::symbols::Scanner;
 use crate::words::{self, Term};
 
-/// A passage ends at the next definition once it has the first of these many lines, at a blank line
-/// once it has the second, and in any case at the third.
-const LINES: [usize; 3] = [4, 30, 50];
+/// A passage ends at the next definition once it has so many lines.
+const MIN_LINES: usize = 4;
+/// It ends at a blank line once it has so many.
+const USUAL_LINES: usize = 30;
+/// It ends here in any case.
+const MAX_LINES: usize = 50;
 
 /// So many words in a row that stand in the task too are a quotation.
 const PHRASE_WORDS: usize = 3;
 
 /// The name that a passage defines counts as so many more occurrences.
 const NAME_COUNTS: usize = 5;
+
+/// The length of an average passage, for BM25.
 const USUAL_WORDS: f32 = 100.0;
 
 /// The number of a word that the task does not have.
@@ -195,12 +200,12 @@ fn cut<'t>(lines: &[&'t str], dialect: Dialect) -> Vec<(Range<usize>, Option<&'t
                 // Its comments and annotations go with it.
                 let is_attached =
                     |line: &&&str| line.trim_start().starts_with(['/', '*', '#', '@', '[']);
-                at - lines[start..at].iter().rev().take(LINES[1]).take_while(is_attached).count()
+                at - lines[start..at].iter().rev().take(USUAL_LINES).take_while(is_attached).count()
             }
-            length if length >= LINES[2] || length >= LINES[1] && line.trim().is_empty() => at,
+            length if length >= MAX_LINES || length >= USUAL_LINES && line.trim().is_empty() => at,
             _ => start,
         };
-        if end - start >= LINES[0] {
+        if end - start >= MIN_LINES {
             passages.push((start..end, name.take()));
             start = end;
         }

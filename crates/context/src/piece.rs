@@ -43,7 +43,7 @@ pub struct Piece {
     /// The estimate for the observation as it displays.
     pub tokens: u64,
     /// The same for the whole file.
-    pub whole_tokens: u64,
+    pub(crate) whole_tokens: u64,
 }
 
 /// What an observation takes in a message, with the blank line after it.

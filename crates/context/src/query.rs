@@ -23,6 +23,7 @@ const MAX_BYTES: usize = 64 << 10;
 /// The first line is the title, as far as this.
 const MAX_TITLE_BYTES: usize = 300;
 
+/// A line that is only one of these, in lower case, is no title.
 const LEAD_INS: &[&str] = &[
     "",
     "bug",
@@ -75,9 +76,7 @@ impl Query {
                 std::mem::replace(&mut follows_frame, is_frame) && line.starts_with([' ', '\t']);
             let kind = if is_frame || is_source { Line::Traceback } else { Line::Other };
             keywords.add_line(line, if number == 0 && !is_frame { Line::Title } else { kind });
-            let mut words = Vec::new();
-            words::for_each_word(line, |word| words.push(word.to_lowercase()));
-            query.lines.push(words);
+            query.lines.push(words::in_lower_case(line));
         }
         query.keywords = keywords.finish();
         for Keyword { term, weight, .. } in &query.keywords {

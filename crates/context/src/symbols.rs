@@ -1,6 +1,9 @@
 //! What each line of source defines, told from its words alone.
 //!
 //! A parser would take over ten times as long, and would know fewer languages.
+//!
+//! Once its modifiers are set aside, a line is tried as a keyword and a name ([`after_keyword`]), as
+//! an assignment ([`assigned`]), and as a function with no keyword ([`signature`]).
 
 mod signature;
 
@@ -227,6 +230,7 @@ fn without_modifiers(text: &str) -> &str {
     }
 }
 
+/// The name in `def name` or `class Name`. `text` is a line without its modifiers.
 fn after_keyword(text: &str, dialect: Dialect) -> Option<&str> {
     let (keyword, rest) = split_word(text);
     if !is_definer(keyword) || !rest.starts_with([' ', '\t', '!', '*']) {

@@ -7,7 +7,7 @@ use unicode_normalization::char::is_combining_mark;
 /// A longer run of letters is data.
 const MAX_WORD_BYTES: usize = 80;
 
-/// Where in a file a term was found.
+/// Where in a file a term was found. A variant's number goes into the terms that the index stores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Field {
     Content,
@@ -124,7 +124,14 @@ pub(crate) fn for_each_word<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
     }
 }
 
-/// Of numbers, only those that may be codes of errors are.
+/// The words of `text`, in lower case.
+pub(crate) fn in_lower_case(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    for_each_word(text, |word| words.push(word.to_lowercase()));
+    words
+}
+
+/// A single letter is not, and a number only if it may be the code of an error.
 #[inline]
 fn is_worth_finding(word: &str) -> bool {
     match word.as_bytes() {

@@ -62,7 +62,7 @@ impl WorkingSet {
     }
 
     /// The tokens that it may hold.
-    pub fn budget(&self) -> u64 {
+    pub(crate) fn budget(&self) -> u64 {
         self.budget
     }
 
@@ -94,6 +94,7 @@ impl WorkingSet {
         (self.budget as f64 / self.factor) as u64
     }
 
+    /// The most that a later delivery or an outline may take.
     fn half(&self) -> u64 {
         (self.capacity() / 2).max(self.capacity().min(SMALL_BUDGET))
     }
@@ -104,7 +105,7 @@ impl WorkingSet {
         let room = if self.used() == 0 { self.capacity() } else { self.half() };
         let mut delivery = Delivery::default();
         delivery.warnings.extend(ranking.coverage.warning());
-        delivery.is_partial = !delivery.warnings.is_empty();
+        delivery.is_partial = !ranking.coverage.complete;
         self.account.begin_delivery();
 
         let (mut wanted, unread) = self.read_relevant(ranking, room);

@@ -68,8 +68,7 @@ impl Subject {
 /// The words of the first clause that is no aside, in lower case.
 fn main_clause(title: &str) -> Vec<String> {
     let clause = |text: &str| {
-        let mut all = Vec::new();
-        words::for_each_word(text, |word| all.push(word.to_lowercase()));
+        let all = words::in_lower_case(text);
         Vec::from_iter(all.into_iter().take_while(|word| !BREAKS.contains(&&**word)))
     };
     title

@@ -20,6 +20,7 @@ const MAX_IMPORTS: usize = 200;
 /// A module whose name starts with one of these comes with its language.
 const STANDARD: &[&str] = &["java", "javax", "kotlin", "scala", "System", "std"];
 
+/// The most manifests that are read to find a Rust library by its name.
 const MAX_CRATES: usize = 50;
 
 /// A Go package with more files is no hint at any one of them.

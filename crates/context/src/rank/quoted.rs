@@ -122,6 +122,6 @@ fn by_module(paths: &Paths<'_>, mention: &Mention) -> Vec<(u32, f32)> {
     };
     let found = (2..=names.len().min(MAX_NAMES)).rev().find_map(resolve).unwrap_or_default();
     // A package's own file mostly passes names on.
-    let certainty = |file| if paths::stands_for_folder(paths.path(file)) { 0.3 } else { 1.0 } / found.len() as f32;
-    found.iter().map(|found| (found.file, certainty(found.file))).collect()
+    let share = |file| if paths::stands_for_folder(paths.path(file)) { 0.3 } else { 1.0 };
+    found.iter().map(|one| (one.file, share(one.file) / found.len() as f32)).collect()
 }

@@ -19,7 +19,7 @@ const POINTERS: [Signal; 4] = [Signal::Path, Signal::Import, Signal::Use, Signal
 const FILES: u64 = 12;
 const TOKENS_PER_FILE: u64 = 2000;
 
-/// Further ones are, as long as all might fit whole.
+/// While all might fit whole, there is one more for each [`SHORT_FILE_TOKENS`], up to so many.
 const MAX_FILES: u64 = 200;
 const SHORT_FILE_TOKENS: u64 = 50;
 const BYTES_PER_TOKEN: u64 = 4;

@@ -36,7 +36,8 @@ pub(super) fn statements<'l>(
         let is_comment =
             line.starts_with('#') && !bare.starts_with("include") && !line.starts_with("#import");
         let start = STARTS.iter().filter(|_| !is_comment).find_map(|start| {
-            // These two take a quoted path, and may go on as in `require_once`.
+            // The starts with no space, `include` and `require`, may go on as in `require_once`. So
+            // they count only before a quoted path.
             bare.strip_prefix(start)
                 .filter(|rest| !start.ends_with('e') || rest.contains(['"', '\'', '<']))
         });
