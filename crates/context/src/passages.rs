@@ -97,6 +97,11 @@ impl Matcher {
         &self.phrase_weights[place]
     }
 
+    /// A phrase's weight; 0 for one that another matcher has numbered, and this one lacks.
+    pub(crate) fn phrase_weight(&self, place: usize) -> f32 {
+        self.phrase_weights.get(place).map_or(0.0, |(_, weight)| *weight)
+    }
+
     fn places(&self, word: &str) -> impl Iterator<Item = u16> {
         words::terms(word).filter_map(|term| self.terms.get(&term).copied())
     }

@@ -108,7 +108,7 @@ impl Source {
             for passage in &mut passages {
                 let phrases: BTreeSet<_> = passage.phrases.iter().collect();
                 passage.score +=
-                    phrases.into_iter().map(|phrase| matcher.phrase(*phrase).1).sum::<f32>();
+                    phrases.into_iter().map(|phrase| matcher.phrase_weight(*phrase)).sum::<f32>();
             }
             let best =
                 passages.iter().map(|passage| passage.score).fold(f32::MIN_POSITIVE, f32::max);

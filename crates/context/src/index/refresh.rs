@@ -52,7 +52,7 @@ impl Effort {
 
     /// Whether to stop work that may take `share` of the time since `started`.
     fn is_spent(&self, started: Instant, share: f64) -> bool {
-        self.time.is_some_and(|time| started.elapsed() >= time.mul_f64(share))
+        self.time.is_some_and(|time| started.elapsed().as_secs_f64() >= time.as_secs_f64() * share)
             || self.is_cancelled.as_ref().is_some_and(|is_cancelled| is_cancelled())
     }
 }

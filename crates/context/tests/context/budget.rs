@@ -242,3 +242,12 @@ fn the_budget_always_holds() {
     }
     assert!(used > 10_000, "{used}");
 }
+
+#[test]
+fn a_file_may_be_moved_to_another_ranking() {
+    let text = long_class(300, 200) + "fail('the walrus has left')\n";
+    let repo = Repo::new(&[("machine.py", &text)]);
+    let mut ranking = Ranking::of([]);
+    ranking.files = repo.search("the walrus has left").files;
+    assert_eq!(shown(&repo.set(600).fill(&ranking)), ["machine.py excerpts"]);
+}

@@ -274,3 +274,10 @@ fn an_index_that_nobody_uses_is_removed() {
         [false, true]
     );
 }
+
+#[test]
+fn the_longest_time_is_as_good_as_no_limit() {
+    let repo = Repo::new(&[("a.py", "walrus")]);
+    let coverage = repo.index().refresh(&Effort::default().within(Duration::MAX));
+    assert!(coverage.complete && coverage.indexed == 1, "{coverage:?}");
+}
