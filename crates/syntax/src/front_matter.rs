@@ -80,11 +80,8 @@ fn parse(yaml: &str) -> Option<Map<String, Value>> {
             }
             Event::SequenceEnd => open.pop()?.into(),
             Event::MappingEnd => {
-                let name = |key: &Value| key.as_str().map_or_else(|| key.to_string(), Into::into);
-                let items = open.pop()?;
-                Value::from_iter(
-                    items.chunks_exact(2).map(|pair| (name(&pair[0]), pair[1].clone())),
-                )
+                let field = |[key, value]: &[Value; 2]| Some((name(key)?, value.clone()));
+                Value::Object(open.pop()?.as_chunks().0.iter().map(field).collect::<Option<_>>()?)
             }
             _ => continue,
         };
@@ -94,6 +91,15 @@ fn parse(yaml: &str) -> Option<Map<String, Value>> {
         Some(Value::Object(fields)) => Some(fields),
         None | Some(Value::Null) => Some(Map::new()),
         Some(_) => None,
+    }
+}
+
+/// A list or a table is no name. As JSON, keys within keys would double their escapes at each level.
+fn name(key: &Value) -> Option<String> {
+    match key {
+        Value::String(text) => Some(text.clone()),
+        Value::Array(_) | Value::Object(_) => None,
+        plain => Some(plain.to_string()),
     }
 }
 
@@ -144,5 +150,14 @@ mod tests {
         assert_eq!(Value::from(FrontMatter::of(text).fields), expected);
         let deep = format!("---\na:\n {}b\n---\n", "- ".repeat(20_000));
         assert!(FrontMatter::of(&deep).fields["a"].is_string());
+    }
+
+    #[test]
+    fn keys_within_keys_are_taken_as_written() {
+        let nested = format!("{}b{}", "{".repeat(20), ": 1}".repeat(20));
+        let text = format!("---\na: {nested}\nplain: {{1: b, true: c}}\n---\n");
+        let matter = FrontMatter::of(&text);
+        assert!(matter.text("a") == Some(nested));
+        assert_eq!(matter.fields["plain"], serde_json::json!({"1": "b", "true": "c"}));
     }
 }
