@@ -6,6 +6,7 @@ pub(crate) mod python;
 mod python_scopes;
 pub(crate) mod rust;
 mod rust_2015;
+pub(crate) mod toml;
 
 use std::sync::mpsc;
 
@@ -45,12 +46,4 @@ pub(crate) fn run(
     let thread = std::thread::Builder::new().stack_size(BASE_STACK + nesting * STACK_PER_LEVEL);
     thread.spawn(move || sender.send(parser(&source))).map_err(|_| TooComplex)?;
     receiver.recv_timeout(MAX_TIME).map_err(|_| TooComplex)
-}
-
-pub(crate) fn toml(source: &str) -> Option<SyntaxError> {
-    let error = toml::de::DeTable::parse(source).err()?;
-    // The parser's limit on nesting is not the language's.
-    (!error.message().contains("recurs")).then(|| {
-        SyntaxError::at(source, error.span().map_or(0, |span| span.start), error.message())
-    })
 }

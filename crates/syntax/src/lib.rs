@@ -2,7 +2,9 @@
 //!
 //! A language's exact parser decides whether a file is valid. tree-sitter, which carries on past
 //! errors, gives outlines, a second opinion on files that are already broken, and the only one for
-//! a language that is not [exact](Language::is_exact). [`fenced_blocks`] finds the code in a reply.
+//! a language that is not [exact](Language::is_exact).
+//!
+//! In Markdown, [`fenced_blocks`] finds the code of a reply, and [`FrontMatter`] the fields of a file.
 //!
 //! ```
 //! use toprope_syntax::{Edit, Language};

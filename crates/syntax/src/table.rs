@@ -1,7 +1,7 @@
 //! The table of languages.
 
 use crate::Language;
-use crate::exact::{self, Judge, javascript, json, python, rust};
+use crate::exact::{Judge, javascript, json, python, rust, toml};
 use crate::outline::kinds;
 
 /// What an entry has unless it says otherwise.
@@ -223,7 +223,7 @@ pub(crate) const LANGUAGES: &[Language] = &[
         name: "TOML",
         files: &["*.toml", "Pipfile"],
         grammar: || tree_sitter_toml_ng::LANGUAGE.into(),
-        judge: Judge::Bounded(exact::toml),
+        judge: Judge::Bounded(toml::check),
         ..PLAIN
     },
 ];

@@ -8,7 +8,7 @@ use crate::Node;
 /// Kinds, in any grammar, whose insides count as a value.
 const VALUES: &str = "annotation arguments attribute_list decorator";
 
-/// Each field is that of a list in [`Kinds`].
+/// Which of the lists in [`Kinds`] have a node's kind; for `is_value`, whether [`VALUES`] has.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Role {
     pub(super) is_shown: bool,
