@@ -34,12 +34,7 @@ impl Bench {
         let folder = state.join("eval").join(format!("{key:.12}"));
         files::create_private(&folder)?;
 
-        // Earlier results hold solutions, and what the checks printed.
-        let beside = out.parent().and_then(|parent| files::list(parent).ok()).unwrap_or_default();
-        let mut hidden = evaluation.suite.hidden();
-        hidden.extend(beside.iter().filter(|it| results::lie_in(it)).map(|it| real_path(it)));
-        hidden.retain(|path| *path != out);
-        hidden.extend([results::FILE, super::transcript::FOLDER].map(|name| out.join(name)));
+        let hidden = [evaluation.suite.hidden(), results_near(&out)].concat();
         let bench = Self { evaluation, folder: real_path(&folder), hidden };
         bench.check_hidden()?;
 
@@ -102,5 +97,44 @@ impl Place {
         let place = Self { folder: folder.to_owned(), root: folder.join("workspace") };
         files::remove(folder)?;
         files::create_folder(&place.root).map(|()| place)
+    }
+}
+
+/// The results in `out` and beside it, which hold solutions and what the checks printed. The rest of
+/// `out` is left alone, since it may be any folder.
+fn results_near(out: &Path) -> Vec<PathBuf> {
+    let beside = out.parent().and_then(|parent| files::list(parent).ok()).unwrap_or_default();
+    let others = beside.iter().filter(|it| results::lie_in(it)).map(|it| real_path(it));
+    let own = [results::FILE, super::transcript::FOLDER].map(|name| out.join(name));
+    others.filter(|path| path != out).chain(own).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use toprope_types::Environment;
+
+    use super::*;
+    use crate::{Plan, Solver, Suite};
+
+    #[tokio::test]
+    async fn the_suite_stays_hidden_when_it_holds_the_results() {
+        let top = tempfile::tempdir().unwrap();
+        let (path, state) = (real_path(top.path()).join("suite"), top.path().join("state"));
+        files::write(&path.join("a/task.toml"), "prompt = 'Go'\ncheck = 'false'").unwrap();
+        files::create_folder(&path.join("a/workspace")).unwrap();
+        let environment = Environment::default().with("XDG_STATE_HOME", state.to_string_lossy());
+        for (out, is_hidden) in [(path.clone(), true), (path.with_file_name("out"), false)] {
+            let suite = Suite::load(&path, None, &[], &environment).await.unwrap();
+            let plan = Plan::new(&suite, &[]).unwrap();
+            let evaluation =
+                Evaluation::new(suite, plan, Solver::Reference, out.clone(), environment.clone());
+            let (mut log, results) = evaluation.resume().unwrap();
+            log.start(&results.header).unwrap();
+            let bench = Bench::new(evaluation, &results).unwrap();
+            assert!(
+                bench.hidden.contains(&path) && bench.hidden.contains(&out.join(results::FILE))
+            );
+            assert_eq!(bench.hidden.contains(&out), is_hidden);
+        }
     }
 }
