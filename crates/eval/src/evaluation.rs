@@ -4,6 +4,7 @@ mod attempt;
 mod bench;
 mod check;
 mod jobs;
+mod probe;
 mod transcript;
 
 use std::fmt;

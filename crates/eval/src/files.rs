@@ -1,5 +1,7 @@
-//! Copies, hashes and removes folders. Below the folder that it is given, nothing here follows a
-//! symlink, and no command is alive in a copy while it is worked on.
+//! The files of suites and their copies, with errors that name the path.
+//!
+//! What copies, hashes or removes a folder follows no symlink below it. Plain paths are safe for that,
+//! since no command is alive in a copy while it is worked on.
 #![expect(clippy::disallowed_methods, reason = "files: suites and their throwaway copies")]
 
 use std::fs::{self, DirBuilder, File, Permissions};

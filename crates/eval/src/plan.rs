@@ -106,7 +106,7 @@ impl Plan {
     }
 
     /// The attempts, in order. They are dealt to the shards like cards.
-    pub fn attempts(&self) -> impl Iterator<Item = Attempt> {
+    pub(crate) fn attempts(&self) -> impl Iterator<Item = Attempt> {
         let round =
             |repeat| self.tasks.iter().map(move |task| Attempt { task: task.clone(), repeat });
         let dealt =

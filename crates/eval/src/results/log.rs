@@ -84,7 +84,7 @@ impl Log {
 impl Results {
     /// Reads an evaluation's folder, or the `results.jsonl` from one.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let file = if files::folder_at(path).is_some() { path.join(FILE) } else { path.to_owned() };
+        let file = log_at(path);
         let bytes = files::file_at(&file).map(|_| files::read(&file, MAX_BYTES)).transpose()?;
         parse(&file, &bytes.unwrap_or_default())?.0.ok_or_else(|| {
             Error::file(&file, "there are no results. Give the --out folder of an evaluation.")
@@ -93,7 +93,7 @@ impl Results {
 
     /// Whether an evaluation has opened its log at `path`, and could not start.
     pub(super) fn never_began(path: &Path) -> bool {
-        let file = if files::folder_at(path).is_some() { path.join(FILE) } else { path.to_owned() };
+        let file = log_at(path);
         files::file_at(&file).is_some() && files::read(&file, 0).is_ok()
     }
 
@@ -107,6 +107,7 @@ impl Results {
         self.records.values().try_for_each(|record| log.record(record))
     }
 
+    /// Whether these have all that `earlier` has, but for its errors.
     fn supersede(&self, earlier: &Self) -> bool {
         let is_replaced = |old: &Record| {
             let is_same = |new: &Record| serde_json::json!(new) == serde_json::json!(old);
@@ -115,6 +116,11 @@ impl Results {
         };
         self.header.conflict(&earlier.header).is_none() && earlier.records.values().all(is_replaced)
     }
+}
+
+/// The log that `path` names: itself, or the one in it.
+fn log_at(path: &Path) -> PathBuf {
+    if files::folder_at(path).is_some() { path.join(FILE) } else { path.to_owned() }
 }
 
 /// The results in the whole lines of `bytes`, and how long those are.

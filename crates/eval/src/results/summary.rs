@@ -42,8 +42,8 @@ impl Tally {
         self.passed + self.failed + self.not_graded
     }
 
-    /// Counts one that was planned, and is not counted yet.
-    pub(crate) fn add(&mut self, record: Option<&Record>) {
+    /// Counts one more planned attempt, with its record if it has ended.
+    fn add(&mut self, record: Option<&Record>) {
         self.planned += 1;
         *match record.map(|record| record.outcome) {
             Some(Outcome::Passed) => &mut self.passed,
