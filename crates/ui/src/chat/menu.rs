@@ -18,8 +18,6 @@ pub(super) struct Menu {
     /// Lists them anew, on a thread of its own, when a path is next wanted.
     lister: Option<Lister>,
     listing: Option<Receiver<Vec<String>>>,
-    /// Where the word starts.
-    start: usize,
     /// Each as it would be typed, with a remark.
     offers: Vec<(String, &'static str)>,
     /// `None` until the person moves in it.
@@ -54,12 +52,11 @@ impl Menu {
 
     pub(super) fn update(&mut self, editor: &Editor) {
         self.close();
-        let typed = editor.before_cursor();
-        self.start = typed.trim_end_matches(|c: char| !c.is_whitespace()).len();
-        let word = &typed[self.start..];
+        let start = word_start(editor);
+        let word = &editor.before_cursor()[start..];
         if editor.is_recalling() {
             return;
-        } else if self.start == 0 && word.starts_with('/') {
+        } else if start == 0 && word.starts_with('/') {
             let fitting = COMMANDS.iter().filter(|command| command.name.starts_with(word));
             self.offers = fitting.map(|command| (command.name.to_owned(), command.help)).collect();
         }
@@ -88,7 +85,7 @@ impl Menu {
 
     pub(super) fn accept(&mut self, editor: &mut Editor) {
         if let Some((offer, _)) = self.offers.get(self.chosen.unwrap_or(0)) {
-            editor.replace(self.start, &format!("{offer} "));
+            editor.replace(word_start(editor), &format!("{offer} "));
         }
         self.close();
     }
@@ -107,6 +104,11 @@ impl Menu {
                 .for_each(|row| sheet.row(row));
         }
     }
+}
+
+/// Where the word starts that ends at the cursor.
+fn word_start(editor: &Editor) -> usize {
+    editor.before_cursor().trim_end_matches(|c: char| !c.is_whitespace()).len()
 }
 
 /// How well `path` fits what is `wanted`, the best lowest: by its start, by the start of its name,

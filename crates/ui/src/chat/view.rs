@@ -170,6 +170,7 @@ impl View {
         if !self.queue.is_empty() {
             let draft = Some(self.editor.take()).filter(|draft| !draft.is_empty());
             self.editor.insert(&Vec::from_iter(self.queue.drain(..).chain(draft)).join("\n"));
+            self.menu.close();
         }
     }
 
@@ -179,7 +180,7 @@ impl View {
             editor.replace(start, "\n");
         } else if let Some(mut question) = self.question.take_if(|question| question.is_shown) {
             _ = question.reply.send(question.answer.take().trim().to_owned());
-        } else if self.queue.len() == MAX_QUEUED {
+        } else if self.queue.len() >= MAX_QUEUED {
             self.hint = Some("No more messages can wait. Ctrl-C stops the model.");
         } else if let message = self.editor.take()
             && !message.trim().is_empty()
@@ -262,5 +263,31 @@ impl View {
         above.rows.drain(..above.rows.len().saturating_sub(room));
         let row = above.rows.len() + cursor.0;
         ([above.rows, input, below.rows].concat(), (row, cursor.1))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_completion_never_replaces_what_was_queued() {
+        for (is_stopped, expected) in [(false, "/help "), (true, "日本語\n/he\t")] {
+            let mut view = View::new(false, (80, 24));
+            view.work = Some((CancellationToken::new(), Instant::now()));
+            let mut press =
+                |code, modifiers| view.input(Input::Key(KeyEvent::new(code, modifiers)));
+            for c in "日本語\n/he".chars() {
+                press(
+                    if c == '\n' { KeyCode::Enter } else { KeyCode::Char(c) },
+                    KeyModifiers::NONE,
+                );
+            }
+            if is_stopped {
+                press(KeyCode::Char('c'), KeyModifiers::CONTROL);
+            }
+            press(KeyCode::Tab, KeyModifiers::NONE);
+            assert_eq!(view.editor.text(), expected);
+        }
     }
 }
