@@ -4,11 +4,8 @@ use toprope_agent_core::{Standing, Trust};
 
 /// The folder's hooks, servers, keys and files.
 pub(crate) fn covered(trust: &Trust) -> String {
-    let hooks = trust.hooks.iter().map(|hook| {
-        let command = hook.command.replace('\n', "\n    ");
-        format!("{} {} ({})\n    {command}", hook.event, hook.matcher, hook.source)
-            .replacen("  (", " (", 1)
-    });
+    let hooks = trust.hooks.iter();
+    let hooks = hooks.map(|it| hook(&it.event.to_string(), &it.matcher, &it.source, &it.command));
     let servers = trust.mcp_servers.iter();
     let servers = servers.map(|(name, what)| format!("{name}\n{what}").replace('\n', "\n    "));
     let mut text = String::new();
@@ -23,6 +20,12 @@ pub(crate) fn covered(trust: &Trust) -> String {
         }
     }
     text
+}
+
+/// When it runs and where it is set, and below that its command.
+fn hook(event: &str, matcher: &str, source: &str, command: &str) -> String {
+    let space = if matcher.is_empty() { "" } else { " " };
+    format!("{event}{space}{matcher} ({source})\n{command}").replace('\n', "\n    ")
 }
 
 /// What trusting the folder covers, and then whether it is trusted.
@@ -40,4 +43,15 @@ pub fn trust(trust: &Trust) -> String {
             }
             _ => format!("{root} is not trusted. `toprope trust` trusts it."),
         }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_is_shown_as_it_is_written() {
+        assert_eq!(hook("Stop", "", "a:1", "x  (y)"), "Stop (a:1)\n    x  (y)");
+        assert_eq!(hook("Stop", "m", "a:1", "x  (y)\nz"), "Stop m (a:1)\n    x  (y)\n    z");
+    }
 }
