@@ -1,10 +1,10 @@
 //! The log of events as text, a line for each record.
 
 use toprope_agent_core::store::{Record, Verification};
-use toprope_types::{ChangedPath, Decision, Event, Level, ToolCall, excerpt};
+use toprope_types::{ChangedPath, Event, Level, ToolCall, excerpt};
 
+use crate::approval::{answer_with_reason, needs};
 use crate::progress::compaction;
-use crate::screen::needs;
 
 /// The most of a record's own words that its line has.
 const DETAIL_BYTES: usize = 300;
@@ -34,14 +34,7 @@ fn levels(needed: Option<Level>, held: &[Level]) -> String {
     needed.map(|needed| format!(", needs {needed}, holds {}", list(held))).unwrap_or_default()
 }
 
-pub(crate) fn answer(decision: &Decision) -> &'static str {
-    match (decision.approved, decision.always) {
-        (true, true) => "approved for the whole run",
-        (true, false) => "approved",
-        (false, _) => "denied",
-    }
-}
-
+/// What an event says, without its kind.
 pub(crate) fn detail(event: &Event) -> String {
     match event {
         Event::RunStarted { model, .. } => model.clone(),
@@ -79,9 +72,7 @@ pub(crate) fn detail(event: &Event) -> String {
             format!("{}: {} needs {}", pending.approval_id, pending.tool, needs(pending))
         }
         Event::ApprovalDecided(decision) => {
-            let answer = answer(decision);
-            let reason = decision.reason.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
-            format!("{}: {answer} by {}{reason}", decision.approval_id, decision.person.by)
+            format!("{}: {}", decision.approval_id, answer_with_reason(decision))
         }
         Event::ApprovalClosed { approval_id, cause } => format!("{approval_id}: {cause}"),
         Event::Elevated { permission, call, .. } => {

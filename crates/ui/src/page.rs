@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 
 use toprope_agent_core::Meter;
 use toprope_agent_core::store::{Record, Run, State};
-use toprope_types::{Decision, Dollars, Event, Pending, Status, Usage};
+use toprope_types::{Event, Pending, Status, Usage};
 
 use self::html::Html;
-use crate::audit::answer;
+use crate::approval::{answer_with_reason, needs};
 use crate::runs::brief;
-use crate::screen::needs;
+use crate::usage::{cost, spent};
 
 const HEAD: &str = concat!(
     "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n\
@@ -73,14 +73,7 @@ fn summary(run: &Run, entries: &[Entry<'_>], html: &mut Html) {
         ("workspace", run.root.display().to_string()),
         ("model", run.model.clone().unwrap_or_default()),
         ("time", format!("{} to {}", run.started_at, run.updated_at)),
-        (
-            "used",
-            format!(
-                "tool calls: {}, {}",
-                meter.usage.tool_calls,
-                crate::models::spent(&meter.usage)
-            ),
-        ),
+        ("used", format!("tool calls: {}, {}", meter.usage.tool_calls, spent(&meter.usage))),
         ("last hash", entries.last().map(|(record, _)| record.hash.clone()).unwrap_or_default()),
     ];
     for (name, text) in facts.iter().filter(|(_, text)| !text.is_empty()) {
@@ -123,14 +116,9 @@ fn refusals(entries: &[Entry<'_>]) -> Html {
     html
 }
 
-fn decision(decision: &Decision) -> String {
-    let reason = decision.reason.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
-    format!("{} by {}{reason}", answer(decision), decision.person.by)
-}
-
 fn approvals(entries: &[Entry<'_>]) -> Html {
     let fates = BTreeMap::from_iter(entries.iter().filter_map(|(_, event)| match event {
-        Event::ApprovalDecided(it) => Some((&it.approval_id, decision(it))),
+        Event::ApprovalDecided(it) => Some((&it.approval_id, answer_with_reason(it))),
         Event::ApprovalClosed { approval_id, cause } => {
             Some((approval_id, format!("closed: {cause}")))
         }
@@ -185,6 +173,6 @@ fn figures(html: &mut Html, usage: &Usage) {
     for count in [usage.input_tokens, usage.cached_tokens, usage.output_tokens] {
         html.element("td class=n", &format!("{about}{count}"));
     }
-    let cost = usage.cost_usd.and_then(|dollars| Dollars::try_from(dollars).ok());
+    let cost = cost(usage);
     html.element("td class=n", &cost.map_or("unknown".to_owned(), |cost| format!("{about}{cost}")));
 }

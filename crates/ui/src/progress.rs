@@ -5,8 +5,9 @@ use std::sync::{Mutex, PoisonError};
 
 use toprope_types::{Event, Report, Status};
 
-use crate::models::spent;
+use crate::approval::{answer, describe};
 use crate::screen::Style;
+use crate::usage::spent;
 use crate::{Hints, Screen};
 
 const DIFF_LINES: usize = 40;
@@ -101,7 +102,7 @@ impl Progress {
 
     /// Shows how the run ended: what waits, what it used, and why it stopped.
     pub fn finish(&self, report: &Report, hints: &Hints) {
-        report.pending.iter().for_each(|pending| self.screen.pending(pending));
+        report.pending.iter().for_each(|pending| self.screen.lines(describe(pending)));
         if report.steps > 0 {
             let totals = format!(
                 "steps: {}, files changed: {}, {}, time: {:.1} s",
@@ -140,9 +141,7 @@ pub(crate) fn notice(event: &Event) -> Option<(Style, String)> {
             Style::Dim,
             format!("history: {}", compaction(*tokens_before, *tokens_after, *summarized)),
         ),
-        Event::ApprovalDecided(decision) => {
-            (Style::Dim, format!("  {} by {}", crate::audit::answer(decision), decision.person.by))
-        }
+        Event::ApprovalDecided(decision) => (Style::Dim, format!("  {}", answer(decision))),
         Event::Elevated { approval_id, permission, .. } => {
             (Style::Yellow, format!("  with {permission}, from approval {approval_id}"))
         }
@@ -165,6 +164,7 @@ pub(crate) fn notice(event: &Event) -> Option<(Style, String)> {
     })
 }
 
+/// What a compaction did, given the tokens before and after it.
 pub(crate) fn compaction(before: u64, after: u64, summarized: usize) -> String {
     let how = if summarized > 0 { "old steps summarized" } else { "old output dropped" };
     format!("{how}, from about {before} tokens to {after}")

@@ -10,6 +10,7 @@ use toprope_agent_core::{Approver, async_trait};
 use toprope_types::{Consent, Pending};
 
 use crate::Screen;
+use crate::approval::{describe, verb};
 use crate::screen::Style;
 
 const MAX_ANSWER_BYTES: u64 = 4096;
@@ -47,19 +48,10 @@ impl Prompt {
     }
 }
 
-/// What a yes would do.
-pub(crate) fn verb(pending: &Pending) -> &'static str {
-    match pending.permission {
-        Some(_) => "Grant",
-        None if pending.diff.is_empty() => "Run",
-        None => "Apply",
-    }
-}
-
 #[async_trait]
 impl Approver for Prompt {
     async fn decide(&self, pending: &Pending) -> Option<Consent> {
-        self.screen.pending(pending);
+        self.screen.lines(describe(pending));
         let verb = verb(pending);
         let mut reading = self.reading.lock().await;
         // A line that was typed before this question is no answer to it.

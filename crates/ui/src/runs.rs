@@ -1,12 +1,14 @@
 //! Stored runs and their requests, as text.
 
+use toprope_agent_core::PastRun;
 use toprope_agent_core::store::{Kind, Record, Request, Run, Standing};
-use toprope_types::{Event, Pending, excerpt};
+use toprope_types::{Event, excerpt};
 
 use crate::Hints;
+use crate::approval::describe;
 use crate::audit::entry;
-use crate::models::spent;
-use crate::screen::{Style, describe, quoted};
+use crate::screen::{Style, plain, quoted};
+use crate::usage::spent;
 
 /// Text from elsewhere, as part of one line.
 pub(crate) fn brief(text: &str, bytes: usize) -> String {
@@ -31,6 +33,23 @@ pub fn runs(runs: &[Run], is_cut: bool) -> String {
     }
 }
 
+/// A line for each run that can be undone, with its age.
+pub fn history(runs: &[PastRun]) -> String {
+    let line = |run: &PastRun| {
+        let seconds = run.time.elapsed().unwrap_or_default().as_secs();
+        let units = [(86400, "d"), (3600, "h"), (60, "min")];
+        let (scale, unit) =
+            units.into_iter().find(|(scale, _)| seconds >= *scale).unwrap_or((1, "s"));
+        format!(
+            "{}  {:>3} {unit:3} ago  change sets: {}",
+            run.run_id,
+            seconds / scale,
+            run.change_sets.len()
+        )
+    };
+    runs.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
 /// All that each decision is about.
 pub fn requests(requests: &[Request], hints: &Hints) -> String {
     match requests {
@@ -40,9 +59,8 @@ pub fn requests(requests: &[Request], hints: &Hints) -> String {
 }
 
 fn request(request: &Request, hints: &Hints) -> String {
-    let id = &request.pending.approval_id;
     let mut lines = vec![
-        format!("Approval {id} {}", brief(&request.fate(), 1000)),
+        fate(request),
         format!(
             "{} {} in {}",
             request.kind,
@@ -55,24 +73,20 @@ fn request(request: &Request, hints: &Hints) -> String {
     }
     lines.push(plain(describe(&request.pending)));
     if request.status == Standing::Waiting {
-        lines.push(hints.decide(id));
+        lines.push(hints.decide(&request.pending.approval_id));
     }
     lines.join("\n")
 }
 
-/// All that one decision is about, for another program to show.
-pub fn question(pending: &Pending) -> String {
-    crate::inert(&plain(describe(pending)))
-}
-
-fn plain(lines: Vec<(Style, String)>) -> String {
-    lines.into_iter().map(|(_, line)| line.replace('\n', "\n  ")).collect::<Vec<_>>().join("\n")
+/// Which approval it is, and what has become of it.
+fn fate(request: &Request) -> String {
+    format!("Approval {} {}", request.pending.approval_id, brief(&request.fate(), 1000))
 }
 
 /// A decision that was just recorded. With `hints`, also how its run goes on.
 pub fn decided(request: &Request, hints: Option<&Hints>) -> String {
-    let done = format!("Approval {} {}", request.pending.approval_id, brief(&request.fate(), 1000));
-    hints.into_iter().fold(done, |done, hints| format!("{done}\n{}", hints.resume(&request.run_id)))
+    let resume = hints.map(|hints| format!("\n{}", hints.resume(&request.run_id)));
+    fate(request) + &resume.unwrap_or_default()
 }
 
 /// A run from start to end, with its diffs and its answers, and then what waits.

@@ -4,8 +4,6 @@ use std::fmt;
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use toprope_types::{Finding, Pending};
-
 /// `text` with control characters, direction marks and invisible characters spelled out as `\uXXXX`,
 /// which leaves the meaning of JSON unchanged. Line ends and tabs stay.
 pub fn inert(text: &str) -> String {
@@ -73,7 +71,7 @@ impl Screen {
         self.write(style, &format!("{}\n", text.trim_end().replace('\n', "\n  ")));
     }
 
-    fn lines(&self, lines: Vec<(Style, String)>) {
+    pub(crate) fn lines(&self, lines: Vec<(Style, String)>) {
         lines.into_iter().for_each(|(style, line)| self.line(style, &line));
     }
 
@@ -84,10 +82,6 @@ impl Screen {
     pub(crate) fn diff(&self, diff: &str, most: usize) {
         self.quote(diff, most, diff_style);
     }
-
-    pub(crate) fn pending(&self, pending: &Pending) {
-        self.lines(describe(pending));
-    }
 }
 
 /// At most `most` lines from elsewhere, behind a bar.
@@ -97,60 +91,17 @@ pub(crate) fn quoted(text: &str, most: usize, style: fn(&str) -> Style) -> Vec<(
     shown.chain((more > 0).then(|| (Style::Dim, format!("  … {more} more lines")))).collect()
 }
 
-fn diff_style(line: &str) -> Style {
+/// Lines as one text with no style. Any further line within one is indented.
+pub(crate) fn plain(lines: Vec<(Style, String)>) -> String {
+    lines.into_iter().map(|(_, line)| line.replace('\n', "\n  ")).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn diff_style(line: &str) -> Style {
     match line.chars().next() {
         Some('+') => Style::Green,
         Some('-') => Style::Red,
         _ => Style::Plain,
     }
-}
-
-/// What a decision would give.
-pub(crate) fn needs(pending: &Pending) -> String {
-    let capabilities: Vec<_> = pending.capabilities.iter().map(ToString::to_string).collect();
-    match pending.permission {
-        Some(permission) => format!("a grant of {permission}"),
-        None if capabilities.is_empty() => "a person's approval".to_owned(),
-        None => capabilities.join(", "),
-    }
-}
-
-/// All that a decision is about, uncut.
-pub(crate) fn describe(pending: &Pending) -> Vec<(Style, String)> {
-    [asked(pending), quoted(&pending.diff, usize::MAX, diff_style), found(pending)].concat()
-}
-
-/// The part of that before its diff.
-pub(crate) fn asked(pending: &Pending) -> Vec<(Style, String)> {
-    let Pending { tool, command, variables, justification, .. } = pending;
-    let of =
-        pending.agent.as_ref().map(|agent| format!(" of the agent {agent}")).unwrap_or_default();
-    let mut lines = vec![(Style::Bold, format!("{tool}{of} needs {}:", needs(pending)))];
-    if !justification.is_empty() {
-        let said = format!("the model says: {}", justification.replace('\n', " ⏎ "));
-        lines.push((Style::Dim, format!("  {said}")));
-    }
-    lines.extend(
-        command
-            .iter()
-            .flat_map(|command| quoted(&format!("$ {command}"), usize::MAX, |_| Style::Bold)),
-    );
-    if !variables.is_empty() {
-        lines.push((Style::Plain, format!("  with your variables {}", variables.join(", "))));
-    }
-    lines.extend(
-        pending.hosts.iter().map(|hosts| (Style::Plain, format!("  with the network, to {hosts}"))),
-    );
-    lines.extend(pending.request.iter().flat_map(|it| quoted(it, usize::MAX, |_| Style::Bold)));
-    lines.extend(pending.caveat.iter().map(|caveat| (Style::Yellow, format!("  {caveat}"))));
-    lines
-}
-
-/// And the part after.
-pub(crate) fn found(pending: &Pending) -> Vec<(Style, String)> {
-    let finding =
-        |it: &Finding| (Style::Yellow, format!("  {} ({}): {}", it.verdict, it.rule, it.message));
-    pending.findings.iter().map(finding).collect()
 }
 
 impl fmt::Debug for Screen {

@@ -141,7 +141,7 @@ impl Talk<'_> {
         let shown = Vec::from_iter(meter.shown.iter().map(ToString::to_string)).join(", ");
         let window =
             window.map_or("a window whose size is not known".to_owned(), |size| size.to_string());
-        let spent = crate::models::spent(&usage);
+        let spent = crate::usage::spent(&usage);
         self.table(&[
             ("window", format!("{used} tokens of {window}")),
             ("files given", if shown.is_empty() { "none".to_owned() } else { shown }),

@@ -185,7 +185,7 @@ impl Approver for Console {
         }
         let lasting = pending.lasting();
         let always = lasting.iter().map(|what| format!("\n  a  always in this run, for {what}"));
-        let (verb, always) = (crate::prompt::verb(pending), String::from_iter(always));
+        let (verb, always) = (crate::approval::verb(pending), String::from_iter(always));
         let question = format!(
             "{verb} it?\n  y  yes{always}\n  n  no; add a reason for the model, if you like"
         );

@@ -8,8 +8,9 @@ use toprope_types::{Event, Observation, Pending, excerpt};
 use super::markdown::Markdown;
 use super::sheet::Sheet;
 use super::text::{Break, Line, Look};
+use crate::approval::{asked, found};
 use crate::progress::notice;
-use crate::screen::{BAR, asked, found};
+use crate::screen::BAR;
 
 /// How much is shown of a diff that needed no approval.
 const DIFF_LINES: usize = 60;

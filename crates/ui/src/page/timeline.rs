@@ -4,10 +4,10 @@ use serde_json::Value;
 use toprope_types::{Event, Observation};
 
 use super::html::Html;
-use super::{Entry, clock, decision};
+use super::{Entry, clock};
+use crate::approval::{answer_with_reason, asked, found};
 use crate::audit::detail;
 use crate::diff::{self, Kind};
-use crate::screen::{asked, found};
 
 pub(super) fn timeline(entries: &[Entry<'_>], html: &mut Html) {
     let (mut step, mut shown_diff) = (0, "");
@@ -61,7 +61,7 @@ pub(super) fn timeline(entries: &[Entry<'_>], html: &mut Html) {
                 shown_diff = &pending.diff;
                 table(html.element("pre", &Vec::from_iter(lines).join("\n")), &pending.diff)
             }
-            Event::ApprovalDecided(it) => html.text(&decision(it)),
+            Event::ApprovalDecided(it) => html.text(&answer_with_reason(it)),
             Event::Landed { diff, .. } if *diff == std::mem::take(&mut shown_diff) => {
                 html.text(&detail(event)).element("small", ", with the diff above")
             }

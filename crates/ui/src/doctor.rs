@@ -1,7 +1,7 @@
-//! Models and what they cost, as text.
+//! What `toprope doctor` prints.
 
-use toprope_agent_core::{Survey, Surveyed};
-use toprope_types::{Dollars, Price, Usage};
+use toprope_agent_core::{Diagnosis, Survey, Surveyed};
+use toprope_types::Price;
 
 /// The model that a run would use, and the others within reach.
 pub fn survey(Survey { model, model_problem, providers, engines, .. }: &Survey) -> String {
@@ -40,10 +40,30 @@ fn surveyed(model: &Surveyed) -> Vec<(&'static str, String)> {
     ]
 }
 
-/// Its tokens, and its cost where that is known.
-pub(crate) fn spent(usage: &Usage) -> String {
-    let about = if usage.estimated { "about " } else { "" };
-    let cost = usage.cost_usd.and_then(|dollars| Dollars::try_from(dollars).ok());
-    let cost = cost.map(|dollars| format!(", cost: {about}{dollars}")).unwrap_or_default();
-    format!("tokens: {about}{} in, {} out{cost}", usage.input_tokens, usage.output_tokens)
+/// A line for each back end, and which of them commands would use.
+pub fn diagnosis(diagnosis: &Diagnosis) -> String {
+    let mut text = String::new();
+    for check in &diagnosis.backends {
+        let name = check.name.to_string();
+        text += &match check.cause.as_ref().zip(check.remedy.as_ref()) {
+            Some((cause, remedy)) => format!("{name:10} fails: {cause}\n{:10} {remedy}\n", ""),
+            None => format!("{name:10} works\n"),
+        };
+    }
+    text += &match (diagnosis.search.engine, &diagnosis.search.remedy) {
+        (Some(engine), _) => format!("\nweb_search asks {engine}."),
+        (None, remedy) => format!("\nweb_search is off. {}", remedy.as_deref().unwrap_or_default()),
+    };
+    let servers = diagnosis.mcp_servers.iter().map(|(name, what)| format!("{name} ({what})"));
+    text += &match Vec::from_iter(servers).join(", ") {
+        none if none.is_empty() => "\nNo MCP server is on. Name one in .mcp.json.".to_owned(),
+        servers => format!("\nMCP servers: {servers}."),
+    };
+    match diagnosis.sandbox {
+        Some(backend) => format!("{text}\nCommands run in the sandbox {backend}."),
+        None => format!(
+            "{text}\nCommands cannot run. Mend one of these, or accept no isolation with \
+             --allow-unsandboxed-shell."
+        ),
+    }
 }
