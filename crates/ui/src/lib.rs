@@ -14,6 +14,7 @@
 mod approval;
 mod audit;
 mod chat;
+mod columns;
 mod diff;
 mod doctor;
 mod eval;

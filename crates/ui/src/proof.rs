@@ -3,6 +3,8 @@
 use toprope_agent_core::{Action, Cell, HookTrial, Mark, Proof, Row};
 use toprope_types::{Verdict, excerpt};
 
+use crate::columns::columns;
+
 /// The order of the columns.
 const ROUTES: &[&str] = &[
     "file_read",
@@ -145,19 +147,5 @@ fn hooks(trials: &[HookTrial]) -> String {
 }
 
 fn table(lines: Vec<Vec<String>>) -> String {
-    let width = |column| {
-        lines
-            .iter()
-            .filter_map(|line| line.get(column))
-            .map(|text: &String| text.chars().count())
-            .max()
-    };
-    let show = |line: &Vec<String>| {
-        let padded = line
-            .iter()
-            .enumerate()
-            .map(|(column, text)| format!("{text:0$}  ", width(column).unwrap_or(0)));
-        padded.collect::<String>().trim_end().to_owned()
-    };
-    lines.iter().map(show).collect::<Vec<_>>().join("\n")
+    columns(&lines, |_| false)
 }

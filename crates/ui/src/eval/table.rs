@@ -6,6 +6,7 @@ use toprope_eval::{Summary, Tally};
 use toprope_types::excerpt;
 
 use super::clock;
+use crate::columns::columns;
 use crate::inert;
 use crate::usage::cost;
 
@@ -19,20 +20,12 @@ pub fn eval_table(summary: &Summary) -> String {
         tasks.map(|it| row(&it.task, &it.tally, it.reason.as_deref().unwrap_or("not run"))),
     );
     rows.push(row("total", &summary.total, ""));
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: [usize; 9] = std::array::from_fn(|column| width(column).unwrap_or_default());
-    let line = |[name, figures @ .., note]: &[String; 9]| {
-        let figures =
-            figures.iter().zip(&widths[1..]).map(|(cell, width)| format!("  {cell:>width$}"));
-        let line = format!("{name:0$}{1}  {note}", widths[0], String::from_iter(figures));
-        format!("{}\n", line.trim_end())
-    };
     let solver = summary.model.as_deref().unwrap_or("the reference fixes");
     let rules = summary.refusals_by_rule.iter().map(|(rule, count)| format!("{rule} {count}"));
     let rules = Vec::from_iter(rules).join(", ");
     format!(
-        "{}\n{} with {solver}: {}{}",
-        String::from_iter(rows.iter().map(line)),
+        "{}\n\n{} with {solver}: {}{}",
+        columns(&rows, |at| (1..8).contains(&at)),
         summary.suite,
         verdict(&summary.total),
         if rules.is_empty() { rules } else { format!("\nrefusals: {rules}") }
