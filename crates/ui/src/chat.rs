@@ -19,6 +19,7 @@ use toprope_agent_core::{CancellationToken, Conversation, Host, Report, Status, 
 use toprope_types::Consent;
 
 use self::console::Console;
+use self::status::StatusLine;
 pub use self::terminal::restore_terminal;
 use self::text::Look;
 use crate::Hints;
@@ -39,7 +40,7 @@ pub struct Chat {
     pub hints: Hints,
 }
 
-/// One that is going on.
+/// A conversation that is going on.
 struct Talk<'h> {
     console: Console,
     host: &'h dyn Host,
@@ -104,7 +105,7 @@ impl Talk<'_> {
     }
 
     fn show_status(&self) {
-        self.console.view().status = Some(status::Status::of(&self.conversation));
+        self.console.view().status = Some(StatusLine::of(&self.conversation));
     }
 
     async fn say(&mut self, message: &str) {
@@ -117,7 +118,7 @@ impl Talk<'_> {
         match if asks { console.confirm("Carry out this plan?").await } else { None } {
             Some(Consent::Once) => {
                 conversation.set_planning(false);
-                console.view().status = Some(status::Status::of(conversation));
+                console.view().status = Some(StatusLine::of(conversation));
                 report = console.busy("starting", |stop| conversation.carry_out(stop)).await;
             }
             Some(Consent::Denied(Some(reason))) => console.view().queue.push_front(reason),

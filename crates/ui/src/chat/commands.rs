@@ -77,11 +77,11 @@ pub(super) fn parse(message: &str) -> Option<Result<(Action, &str), String>> {
 impl Talk<'_> {
     pub(super) async fn obey(&mut self, action: Action, argument: &str) {
         let done = match action {
-            Action::Undo => self.undo(),
+            Action::Undo => return self.undo(),
             Action::Diff => self.diff(),
             Action::Plan => return self.plan(argument).await,
             Action::Context => self.context(argument),
-            Action::Compact => self.compact().await,
+            Action::Compact => return self.compact().await,
             Action::Model => self.model(argument).await,
             Action::Resume => self.resume(argument).await,
             Action::New => self.switch(None).await,
@@ -96,12 +96,12 @@ impl Talk<'_> {
         (view.queue, view.is_leaving) = (Default::default(), true);
     }
 
-    fn undo(&mut self) -> Result<(), Box<Report>> {
+    fn undo(&mut self) {
         let report = self.conversation.undo();
         if !report.changes.is_empty() {
             self.console.say(Look::DIM, &format!("Files taken back: {}.", report.changes.len()));
         }
-        Err(report.into())
+        self.tell(&report);
     }
 
     fn diff(&self) -> Result<(), Box<Report>> {
@@ -152,14 +152,14 @@ impl Talk<'_> {
         Ok(())
     }
 
-    async fn compact(&mut self) -> Result<(), Box<Report>> {
+    async fn compact(&mut self) {
         let Self { console, conversation, .. } = self;
         let before = console.view().transcript.meter.compactions;
         let report = console.busy("compacting", |stop| conversation.compact(stop)).await;
         if report.status == Status::Ok && console.view().transcript.meter.compactions == before {
             console.say(Look::DIM, "The history is too short to shorten.");
         }
-        Err(report.into())
+        self.tell(&report);
     }
 
     async fn model(&mut self, name: &str) -> Result<(), Box<Report>> {

@@ -4,7 +4,7 @@ use toprope_agent_core::{Approval, Conversation, Meter};
 use toprope_types::Dollars;
 
 /// What the line says besides the figures.
-pub(super) struct Status {
+pub(super) struct StatusLine {
     model: String,
     window: Option<u64>,
     is_priced: bool,
@@ -12,7 +12,7 @@ pub(super) struct Status {
     modes: Vec<String>,
 }
 
-impl Status {
+impl StatusLine {
     pub(super) fn of(conversation: &Conversation) -> Self {
         let (model, options) = (conversation.agent().model(), conversation.options());
         let sandbox =

@@ -11,7 +11,7 @@ use toprope_agent_core::CancellationToken;
 use super::editor::Editor;
 use super::menu::Menu;
 use super::sheet::Sheet;
-use super::status::Status;
+use super::status::StatusLine;
 use super::terminal;
 use super::text::{Line, Look};
 use super::transcript::Transcript;
@@ -32,7 +32,7 @@ pub(super) struct View {
     /// What goes into the scrollback next.
     pub(super) sheet: Sheet,
     pub(super) transcript: Transcript,
-    pub(super) status: Option<Status>,
+    pub(super) status: Option<StatusLine>,
     pub(super) editor: Editor,
     pub(super) menu: Menu,
     /// The messages that have been entered and not taken.
