@@ -1,4 +1,4 @@
-//! A reply while it arrives, and the checks that it has to pass at its end in any format.
+//! A reply while it arrives, and how it is checked and tidied at its end, in any format.
 
 use std::collections::HashSet;
 
@@ -136,7 +136,7 @@ impl<'a> Draft<'a> {
             self.show(&written);
         }
         let usage = self.usage_or_estimate(prompt, &written, &calls);
-        let text = text_calls::without_thinking(&written);
+        let text = without_thinking(&written);
         let (text, mut calls) = match calls.is_empty() {
             true => text_calls::extract(text, request.tools),
             false => (text.to_owned(), calls),
@@ -194,6 +194,19 @@ impl<'a> Draft<'a> {
     }
 }
 
+/// The reply without the reasoning that some models put first. The server's template may have
+/// written the opening tag for them.
+fn without_thinking(text: &str) -> &str {
+    let rest = match text.trim_start().strip_prefix("<think>") {
+        Some(thinking) => thinking.split_once("</think>").map_or("", |(_, answer)| answer),
+        None => match text.split_once("\n</think>\n") {
+            Some((thinking, answer)) if !thinking.contains("<think>") => answer,
+            _ => return text,
+        },
+    };
+    rest.trim_start()
+}
+
 /// Some models encode their arguments twice.
 fn unquote_arguments(call: &mut ToolCall) {
     if let Ok(inner) = serde_json::from_str::<String>(&call.arguments) {
@@ -201,7 +214,7 @@ fn unquote_arguments(call: &mut ToolCall) {
     }
 }
 
-/// One that is made up has nine letters and digits, as Mistral demands.
+/// Replaces each id that is empty or taken. A new one has nine letters and digits, as Mistral demands.
 fn make_ids_unique(calls: &mut [ToolCall], request: Request<'_>) {
     let earlier = request.messages.iter().flat_map(|message| &message.calls);
     let mut used: HashSet<_> = earlier.map(|call| call.id.clone()).chain([String::new()]).collect();
@@ -210,6 +223,23 @@ fn make_ids_unique(calls: &mut [ToolCall], request: Request<'_>) {
         while !used.insert(call.id.clone()) {
             call.id = format!("call{number:05}");
             number += 1;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reasoning_at_the_start_is_left_out() {
+        for (written, answer) in [
+            ("<think>Perhaps\n</think>\nYes.", "Yes."),
+            ("Perhaps\n</think>\nYes.", "Yes."),
+            ("<think>Perhaps", ""),
+            ("Write <think>\n</think>\nso.", "Write <think>\n</think>\nso."),
+        ] {
+            assert_eq!(without_thinking(written), answer);
         }
     }
 }
