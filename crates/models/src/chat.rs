@@ -34,8 +34,6 @@ impl Default for Chat {
 }
 
 impl Format for Chat {
-    const PATH: &str = "chat/completions";
-
     fn body(prompt: &Prompt<'_>) -> Value {
         request::body(prompt)
     }

@@ -12,7 +12,7 @@ pub struct Connected {
     pub(crate) model: Box<dyn Model>,
     pub(crate) price: Option<Price>,
     pub(crate) reports_cost: bool,
-    /// Those among its headers.
+    /// The secrets among its headers, to keep out of error messages.
     pub(crate) secrets: Secrets,
     pub(crate) pin: Pin,
     pub(crate) engine: Option<Engine>,

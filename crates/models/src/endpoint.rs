@@ -15,7 +15,7 @@ pub(crate) struct Endpoint {
     pub(crate) model: String,
     pub(crate) api: Api,
     pub(crate) address: Address,
-    /// Those of every request, the key's among them.
+    /// Sent with every request. One of them holds the key.
     pub(crate) headers: Vec<(String, String)>,
     /// To keep out of error messages.
     pub(crate) key: Option<String>,

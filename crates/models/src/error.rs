@@ -9,7 +9,7 @@ pub struct Error {
     pub(crate) message: String,
     pub(crate) retry: Retry,
     pub(crate) overflow: Option<Overflow>,
-    /// Words that tell which part of the request the server found fault with, if it did.
+    /// `Some` if the fault lies with this request. The words, if any, tell with which part of it.
     pub(crate) objection: Option<String>,
 }
 

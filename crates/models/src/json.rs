@@ -13,15 +13,16 @@ pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// A call's arguments, which come as text or as an object.
-pub(crate) fn written(arguments: &Value) -> String {
-    match arguments {
+/// A string as it is, null as nothing, and any other value as JSON.
+pub(crate) fn written(value: &Value) -> String {
+    match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
         other => other.to_string(),
     }
 }
 
+/// Whether `json` parses, and so has not been cut short.
 pub(crate) fn is_whole(json: &str) -> bool {
     serde_json::from_str::<Value>(json).is_ok()
 }

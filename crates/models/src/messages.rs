@@ -26,8 +26,6 @@ pub(crate) struct Messages {
 }
 
 impl Format for Messages {
-    const PATH: &str = "messages";
-
     /// The newer version has no sampling settings, and other servers may not know it.
     fn headers(settings: &Settings) -> &'static [(&'static str, &'static str)] {
         let samples = settings.temperature.is_some()

@@ -7,6 +7,7 @@ use toprope_net::{Client, Url};
 
 use crate::address::Address;
 use crate::choice::{Headers, Target};
+use crate::json::{items, non_empty};
 
 /// For a question that a server can answer at once.
 const PROBE_TIME: Duration = Duration::from_secs(3);
@@ -65,9 +66,9 @@ pub(crate) async fn listing(address: &Address, headers: &Headers) -> Result<Vec<
 fn entries(listing: &Value) -> Vec<Listed> {
     let entry = |entry: &Value| {
         let window = LISTED.iter().find_map(|field| tokens(entry.pointer(field)?));
-        Some((entry["id"].as_str().filter(|name| !name.is_empty())?.to_owned(), window))
+        Some((non_empty(&entry["id"])?.to_owned(), window))
     };
-    listing["data"].as_array().into_iter().flatten().filter_map(entry).collect()
+    items(&listing["data"]).iter().filter_map(entry).collect()
 }
 
 fn tokens(value: &Value) -> Option<u64> {
@@ -108,7 +109,7 @@ pub(crate) async fn window(target: &Target, headers: &Headers, patience: Duratio
         ask(address.native("api/generate"), model.clone(), patience).await?;
         let loaded = get("api/ps").await?;
         let is_ours = |it: &&Value| it["name"].as_str().is_some_and(|it| is_same(it, name));
-        let ours = loaded["models"].as_array().into_iter().flatten().find(is_ours);
+        let ours = items(&loaded["models"]).iter().find(is_ours);
         if let Some(window) = ours.and_then(|model| tokens(&model["context_length"])) {
             return Some(window);
         }

@@ -27,9 +27,6 @@ const EFFORT_LEVELS: [&str; 3] =
 
 /// A wire format. A value of it gathers the pieces of one reply.
 pub(crate) trait Format: Default + Send + Sync {
-    /// Its path after the base URL.
-    const PATH: &str;
-
     /// Headers that it needs, unless the user has set them.
     fn headers(_: &Settings) -> &'static [(&'static str, &'static str)] {
         &[]
@@ -58,7 +55,7 @@ pub(crate) struct Remote<F> {
 impl<F: Format> Remote<F> {
     pub(crate) fn new(endpoint: Endpoint, choice: &Choice) -> Result<Self, ChoiceError> {
         let settings = Settings::new(&endpoint, choice);
-        let Endpoint { provider, model, address, mut headers, key, window, .. } = endpoint;
+        let Endpoint { provider, model, api, address, mut headers, key, window, .. } = endpoint;
         for (name, value) in F::headers(&settings) {
             if !headers.iter().any(|(given, _)| given.eq_ignore_ascii_case(name)) {
                 headers.push(((*name).to_owned(), (*value).to_owned()));
@@ -70,7 +67,7 @@ impl<F: Format> Remote<F> {
             // A very short one is a stand-in, not a secret.
             key: key.filter(|key| key.len() >= 8),
             settings,
-            transport: Transport::new(address.endpoint(F::PATH), headers, choice.silence)?,
+            transport: Transport::new(address.whole(api), headers, choice.silence)?,
             concessions: Mutex::default(),
             format: PhantomData,
         })
@@ -138,6 +135,7 @@ impl<F: Format> Remote<F> {
         let cause = self.key.iter().fold(error.message, |cause, key| cause.replace(key, "[key]"));
         let cause = Vec::from_iter(cause.split_whitespace()).join(" ");
         let (url, cause) = (shown(&self.transport.url), excerpt(&cause, MAX_MESSAGE_BYTES));
+        // Its words may hold the key, and only that there was one matters from here on.
         let objection = error.objection.map(|_| String::new());
         Error { message: format!("the model at {url}: {cause}"), objection, ..error }
     }

@@ -24,8 +24,6 @@ struct Item {
 }
 
 impl Format for Responses {
-    const PATH: &str = "responses";
-
     fn body(prompt: &Prompt<'_>) -> Value {
         request::body(prompt)
     }

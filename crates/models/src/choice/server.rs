@@ -20,7 +20,7 @@ pub(crate) struct Server {
     pub(crate) provider: String,
     /// Whose server it is: the same, unless the address is another provider's own.
     pub(crate) operator: String,
-    /// The operator's.
+    /// The operator's row in the table of providers.
     pub(crate) row: Provider,
     pub(crate) api: Api,
     pub(crate) address: Address,

@@ -52,7 +52,7 @@ pub(crate) struct Engine {
     service: Service,
     program: PathBuf,
     advice: &'static str,
-    /// Those that it could print.
+    /// The secrets of the user's environment, which it could print.
     secrets: Secrets,
 }
 

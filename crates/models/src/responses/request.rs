@@ -24,7 +24,7 @@ pub(super) fn body(prompt: &Prompt<'_>) -> Value {
     body
 }
 
-/// OpenAI takes no lower one.
+/// `limit`, raised to the lowest that OpenAI takes.
 pub(super) fn accepted_limit(limit: u64) -> u64 {
     limit.max(16)
 }
