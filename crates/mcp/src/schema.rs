@@ -17,6 +17,9 @@ type Object = Map<String, Value>;
 const MAX_BYTES: usize = 32 << 10;
 const MAX_NODES: usize = 2000;
 
+/// The most that references may lead to. What they lead to is copied, so it counts each time.
+const MAX_FOLLOWED_BYTES: usize = 8 << 20;
+
 /// Any value fits below this depth.
 const MAX_DEPTH: usize = 12;
 
@@ -46,13 +49,15 @@ struct Walk<'a, 's> {
     /// The references that are being followed.
     open: Vec<&'a str>,
     nodes: usize,
+    followed_bytes: usize,
 }
 
 impl Adapted {
     pub(crate) fn of(original: &Value, prose: &mut Prose<'_>) -> Result<Self, Unfit> {
-        let mut walk = Walk { root: original, prose, open: Vec::new(), nodes: 0 };
+        let mut walk =
+            Walk { root: original, prose, open: Vec::new(), nodes: 0, followed_bytes: 0 };
         let whole = walk.node(original, 0);
-        if walk.nodes > MAX_NODES {
+        if walk.is_too_large() {
             return Err(Unfit::TooLarge);
         }
         let is_schema = original.is_object() || original.is_null() || *original == true;
@@ -106,10 +111,14 @@ fn takes_null(schema: &Value) -> bool {
 }
 
 impl<'a> Walk<'a, '_> {
+    fn is_too_large(&self) -> bool {
+        self.nodes > MAX_NODES || self.followed_bytes > MAX_FOLLOWED_BYTES
+    }
+
     fn node(&mut self, schema: &'a Value, depth: usize) -> Object {
         self.nodes += 1;
         let mut node = Object::new();
-        if depth > MAX_DEPTH || self.nodes > MAX_NODES {
+        if depth > MAX_DEPTH || self.is_too_large() {
             return node;
         }
         let mut put = |keyword: &str, value: Option<Value>| {
@@ -165,6 +174,7 @@ impl<'a> Walk<'a, '_> {
         let is_new = !pointer.is_empty() && !self.open.contains(&pointer);
         let target =
             self.root.pointer(pointer).filter(|_| is_new && self.open.len() < MAX_DEPTH)?;
+        self.followed_bytes += target.to_string().len();
         self.open.push(pointer);
         let target = self.node(target, depth);
         self.open.pop();

@@ -86,6 +86,16 @@ fn what_cannot_be_adapted_is_refused() {
 }
 
 #[test]
+fn references_cannot_multiply_a_schema() {
+    let with_uses = |count: u8| {
+        let uses = (0..count).map(|name| (name.to_string(), json!({"$ref": "#/$defs/long"})));
+        let long = json!({"type": "string", "title": "a".repeat(1 << 20)});
+        adapt(&json!({"properties": Value::from_iter(uses), "$defs": {"long": long}})).err()
+    };
+    assert_eq!((with_uses(2), with_uses(20)), (None, Some(Unfit::TooLarge)));
+}
+
+#[test]
 fn arguments_go_back_under_their_own_names() {
     let properties = json!({"$filter": {}, "parent": {"type": ["string", "null"]}});
     let adapted =
