@@ -21,7 +21,7 @@ const QUEUE: usize = 64;
 /// What a piece of a server's output is.
 enum Heard {
     Message(Box<Incoming>),
-    /// None changes anything: a run keeps the tools that it started with.
+    /// Passed over, since a run keeps the tools that it started with.
     Notification,
     /// No message at all, such as a banner.
     Noise,

@@ -105,9 +105,9 @@ impl Server {
         self.settings.call_timeout.map_or(CALL_TIMEOUT, |time| time.0)
     }
 
-    /// A limit for the layers below, which one of those two reaches first.
+    /// A limit for the layers below, so long that the start or the call always times out first.
     fn longest(&self) -> Duration {
-        self.start_timeout().max(self.call_timeout()) * 2
+        self.start_timeout().max(self.call_timeout()).saturating_mul(2)
     }
 
     async fn in_time<T>(

@@ -56,7 +56,7 @@ impl Servers {
         for (server, started) in servers.iter().zip(started) {
             match started {
                 Ok((listed, is_cut)) => {
-                    all.add(server, listed, (&kept, &site.secrets));
+                    all.add(server, listed, &kept, &site.secrets);
                     if is_cut {
                         all.warn(
                             &server.name,
@@ -119,12 +119,7 @@ impl Servers {
     }
 
     /// Adds a server's tools in the order of their names, so that the prompt is the same each time.
-    fn add(
-        &mut self,
-        server: &Arc<Server>,
-        listed: Vec<Value>,
-        (kept, secrets): (&Kept, &Secrets),
-    ) {
+    fn add(&mut self, server: &Arc<Server>, listed: Vec<Value>, kept: &Kept, secrets: &Secrets) {
         let named = listed.into_iter().map(|tool| Some((tool["name"].as_str()?.to_owned(), tool)));
         let mut listed: BTreeMap<_, _> = named.flatten().collect();
         let mut remarks = Vec::new();

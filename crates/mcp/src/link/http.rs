@@ -83,7 +83,7 @@ impl Transport<RoleClient> for Http {
         let withdrawn = CancellationToken::new();
         match &item {
             Outgoing::Request(_) => self.last_request = withdrawn.clone(),
-            // The only one that follows a request is its cancellation.
+            // The only notification that is sent while a request is open is its cancellation.
             Outgoing::Notification(_) => self.last_request.cancel(),
             _ => {}
         }
