@@ -46,11 +46,11 @@ pub struct HookEvent {
     inputs: Vec<Value>,
 }
 
-/// What the hook prints, and whether it exits with 2, which stops the call in every agent.
+/// What the hook prints, and how it exits.
 #[derive(Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Reply {
-    /// Whether it does.
+    /// Whether it exits with 2, which stops the call in every agent.
     pub blocks: bool,
     /// For standard output: JSON, or nothing.
     pub json: String,

@@ -69,13 +69,13 @@ pub async fn serve(
     };
     end.cancel();
     let closed = toolbox.lock().await.take().map(Toolbox::close);
-    let failed = || {
-        Report::new(
-            Status::Error,
-            format!("the client did not speak MCP: {}", failure.clone().unwrap_or_default()),
-        )
-    };
-    closed.filter(|_| failure.is_none()).unwrap_or_else(failed)
+    match (closed, failure) {
+        (Some(report), None) => report,
+        (_, cause) => {
+            let cause = cause.unwrap_or_default();
+            Report::new(Status::Error, format!("the client did not speak MCP: {cause}"))
+        }
+    }
 }
 
 fn failed(text: impl Into<String>) -> CallToolResponse {

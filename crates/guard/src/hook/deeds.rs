@@ -31,6 +31,7 @@ struct Arguments<'a> {
     folder: &'a Path,
 }
 
+/// What a call of `tool` would do, if its relative paths start in `folder`.
 pub(super) fn of(tool: &str, input: &Value, folder: &Path) -> Result<Vec<Deed>, Unreadable> {
     let call = Arguments { tool, input, folder };
     let family = match tool {
