@@ -13,15 +13,16 @@ use toprope_ui::inert;
 /// The most that is shown of what a call gives, and of a running command's output.
 const SHOWN_BYTES: usize = 16 << 10;
 
-/// One that has no result yet.
+/// A call that has no result yet.
 pub(crate) struct Call {
     id: ToolCallId,
     title: String,
     /// Its change as texts, and whether they are all of it.
     staged: Option<(Vec<Diff>, bool)>,
     landed: Vec<ToolCallContent>,
+    /// The end of what its command has printed.
     output: String,
-    /// Whether the editor lacks some of that.
+    /// Whether the editor lacks some of that output.
     has_news: bool,
 }
 
@@ -98,7 +99,7 @@ impl Call {
         })
     }
 
-    /// All that `pending` is about.
+    /// The call as a person has to see it to decide `pending`: the question, and the change.
     pub(crate) fn question(&mut self, pending: &Pending) -> ToolCallUpdate {
         let mut words = pending.clone();
         let change = self.change(&std::mem::take(&mut words.diff));

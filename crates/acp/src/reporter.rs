@@ -30,10 +30,11 @@ struct State {
     meter: Meter,
     /// Stops the latest turn; `None` before the first.
     stop: Option<CancellationToken>,
-    /// What there was to say before that.
+    /// Remarks from before the first turn, which are sent when it begins.
     held: Vec<String>,
-    /// The last is in the gate, and each other waits for a sub-agent.
+    /// The open calls. The last is in the gate, and each other waits for a sub-agent.
     calls: Vec<Call>,
+    /// How many calls the session has had.
     count: u64,
     /// Whether the reply that is under way has been sent as it came.
     has_streamed: bool,

@@ -1,6 +1,7 @@
 //! The sessions of one connection. Each has a thread, since file work blocks the one that it is on.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -13,9 +14,9 @@ use agent_client_protocol::{Client, Error, Result};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio_util::task::TaskTracker;
-use toprope_agent_core::store::{Kind, RunFilter};
+use toprope_agent_core::store::{Filter, Kind, Run, RunFilter, Store};
 use toprope_agent_core::{CancellationToken, Host, Report, Wanted};
-use toprope_types::{McpServer, excerpt};
+use toprope_types::{Event, McpServer, excerpt};
 
 use crate::reporter::Reporter;
 use crate::session::{Session, Turn, failure};
@@ -151,11 +152,12 @@ impl Sessions {
             let project = root.and_then(|root| toprope_agent_core::Project::new(root).ok());
             filter.root = project.as_ref().map(|it| it.root()).or(root).map(Into::into);
             (filter.kind, filter.limit) = (Some(Kind::Run), Some(MAX_LISTED));
-            Ok(self.host.store(root)?.runs(&filter)?)
+            let store = self.host.store(root)?;
+            Ok((store.runs(&filter)?, store))
         };
-        let sessions = runs().map_err(|report| failure(&report))?.into_iter().map(|run| {
-            let title =
-                toprope_ui::inert(&excerpt(run.task.lines().next().unwrap_or_default(), 100));
+        let (runs, store) = runs().map_err(|report| failure(&report))?;
+        let sessions = runs.into_iter().map(|run| {
+            let title = title(&store, &run);
             let root = root.map_or(run.root, Into::into);
             SessionInfo::new(run.run_id, root).title(title).updated_at(run.updated_at.to_string())
         });
@@ -168,6 +170,18 @@ impl Sessions {
         self.threads.close();
         _ = tokio::time::timeout(LAST_WAIT, self.threads.wait()).await;
     }
+}
+
+/// The start of a conversation's first prompt; of its latest, if the log cannot be read.
+fn title(store: &Store, run: &Run) -> String {
+    let (mut tasks, mut first) = (Filter::default(), None);
+    (tasks.run, tasks.kind) = (Some(run.run_id.clone()), Some("task".to_owned()));
+    _ = store.records(&tasks, |record| {
+        first = record.event();
+        ControlFlow::Break(())
+    });
+    let prompt = if let Some(Event::Task { text }) = &first { text } else { &run.task };
+    toprope_ui::inert(&excerpt(prompt.lines().next().unwrap_or_default(), 100))
 }
 
 fn mcp_server(server: schema::McpServer) -> Option<(String, McpServer)> {
@@ -186,4 +200,24 @@ fn mcp_server(server: schema::McpServer) -> Option<(String, McpServer)> {
         _ => return None,
     };
     Some((name, ours))
+}
+
+#[cfg(test)]
+mod tests {
+    use toprope_agent_core::store::{Concealer, NewRun};
+
+    use super::*;
+
+    #[test]
+    fn the_first_prompt_stays_the_title() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&folder.path().join("state.db")).unwrap();
+        let run = NewRun::new("run", Kind::Run, folder.path(), "");
+        let journal = store.start(&run, Concealer::new(str::to_owned)).unwrap();
+        for text in ["About apples\nand pears", "More"] {
+            journal.record(&Event::Task { text: text.to_owned() });
+        }
+        journal.flush().unwrap();
+        assert_eq!(title(&store, &store.run("run").unwrap()), "About apples");
+    }
 }
