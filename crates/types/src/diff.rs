@@ -1,4 +1,4 @@
-//! A change set as a unified diff.
+//! A change set as a person is shown it: a unified diff, or the texts to make one from.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -42,17 +42,18 @@ impl ChangeSet {
         let mut summarized: BTreeMap<RelPath, usize> = BTreeMap::new();
         let mut scratch = 0;
         for change in self.leaves() {
-            let has_text = change.after.as_ref().is_some_and(|entry| entry.text.is_some());
             match (change.class, PathClass::managed_folder(&change.path)) {
                 (PathClass::Scratch, _) => scratch += 1,
                 (PathClass::Hidden, _) => diff += &format!("Hidden file {} changed\n", change.path),
-                (_, Some(folder)) if !has_text => *summarized.entry(folder).or_default() += 1,
+                (_, Some(folder)) if !has_text(change) => {
+                    *summarized.entry(folder).or_default() += 1
+                }
                 _ => diff += &file_diff(change),
             }
         }
         for change in self.in_git().unwrap_or_default() {
             diff += &format!("In git only, not in the working tree: {}\n", change.path);
-            if change.after.as_ref().is_some_and(|entry| entry.text.is_some()) {
+            if has_text(change) && change.class != PathClass::Hidden {
                 diff += &file_diff(change);
             }
         }
@@ -64,6 +65,10 @@ impl ChangeSet {
         }
         diff
     }
+}
+
+fn has_text(change: &Change) -> bool {
+    change.after.as_ref().is_some_and(|entry| entry.text.is_some())
 }
 
 /// The old text and the new, if they tell all of `change`.
@@ -144,5 +149,12 @@ mod tests {
     fn a_hidden_file_shows_no_content() {
         let shown = diff(".env", Some(Entry::file(b"KEY=canary\n", 0o600)), None);
         assert_eq!(shown, "Hidden file .env changed\n");
+
+        for (path, is_shown) in [(".env", false), ("notes", true)] {
+            let after = Some(Entry::file(b"KEY=canary\n", 0o600));
+            let change = Change::new(RelPath::new(path).unwrap(), None, after);
+            let shown = ChangeSet::new(Vec::new()).with_in_git(Some(vec![change])).diff();
+            assert_eq!(shown.contains("canary"), is_shown, "{shown}");
+        }
     }
 }
