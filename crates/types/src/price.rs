@@ -6,7 +6,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Usage;
+use crate::{InvalidAmount, Usage};
 
 /// An amount of US dollars: a finite number, from zero.
 #[derive(
@@ -46,7 +46,8 @@ pub struct LongContext {
     pub output: Dollars,
 }
 
-const NO_AMOUNT: &str = "give a number of dollars that is not negative, such as 2.50";
+const NO_AMOUNT: InvalidAmount =
+    InvalidAmount("give a number of dollars that is not negative, such as 2.50");
 
 impl Price {
     /// The dollars for one request.
@@ -75,7 +76,7 @@ impl Dollars {
 }
 
 impl TryFrom<f64> for Dollars {
-    type Error = &'static str;
+    type Error = InvalidAmount;
 
     fn try_from(number: f64) -> Result<Self, Self::Error> {
         (number.is_finite() && number >= 0.0).then_some(Self(number.abs())).ok_or(NO_AMOUNT)
@@ -83,7 +84,7 @@ impl TryFrom<f64> for Dollars {
 }
 
 impl FromStr for Dollars {
-    type Err = &'static str;
+    type Err = InvalidAmount;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let number = text.trim().trim_start_matches('$');

@@ -17,10 +17,10 @@ pub struct Time(pub Duration);
 #[schemars(with = "Written")]
 pub struct Size(pub u64);
 
-/// A time or a size that cannot be read.
+/// A time, a size or a number of dollars that cannot be read.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct InvalidAmount(&'static str);
+pub struct InvalidAmount(pub(crate) &'static str);
 
 const TIMES: [(&str, f64); 5] =
     [("d", 86400.0), ("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 0.001)];
