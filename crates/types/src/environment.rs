@@ -12,7 +12,7 @@ pub struct Environment {
     values: BTreeMap<String, String>,
     /// The variables that hold keys, whatever their names say.
     keys: BTreeSet<String>,
-    /// Named values that are no variables, and may be keys as those may.
+    /// Named values from elsewhere, such as an MCP server's headers, which may be keys too.
     settings: Vec<(String, String)>,
 }
 
@@ -66,7 +66,8 @@ impl Environment {
         self.settings.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
-    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+    /// The values of the variables that are known to hold keys.
+    pub(crate) fn key_values(&self) -> impl Iterator<Item = &str> {
         self.keys.iter().filter_map(|name| self.get(name))
     }
 

@@ -30,7 +30,7 @@ impl Secrets {
 
     /// Adds the variables that are known to be keys or whose names say so, and the passwords in URLs.
     pub fn add_environment(&mut self, environment: &Environment) {
-        let known = environment.keys().filter(|value| find::may_be_a_key(value));
+        let known = environment.key_values().filter(|value| find::may_be_a_key(value));
         environment
             .iter()
             .chain(environment.settings())

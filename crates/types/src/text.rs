@@ -132,14 +132,6 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
     if guessed.is_single_byte() && is_weak { WINDOWS_1252 } else { guessed }
 }
 
-/// At most `max_bytes` of `text`, cut on a character boundary, with `…` to mark a cut.
-pub fn excerpt(text: &str, max_bytes: usize) -> Cow<'_, str> {
-    match text.len() <= max_bytes {
-        true => Cow::Borrowed(text),
-        false => Cow::Owned(format!("{}…", &text[..text.floor_char_boundary(max_bytes)])),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,7 +1,7 @@
 //! Which parts of a hidden file, or of the environment, are secret.
 //!
-//! Each is removed from all output, so a common word that were taken for one would cost the model
-//! its view of the code.
+//! A secret is removed from all output, so taking a common word for one would cost the model its
+//! view of the code.
 
 /// Shorter text would match by chance.
 pub(super) const MIN_LENGTH: usize = 4;
@@ -18,6 +18,7 @@ const KEY_ENDINGS: &[&str] = &[
     "CREDENTIAL",
     "CREDENTIALS",
 ];
+/// So does a word that is one of these.
 const KEY_WORDS: &[&str] = &[
     "AUTH",
     "AUTHORIZATION",
@@ -37,6 +38,7 @@ const PLAIN_ENDINGS: &[&str] = &[
     "DIR", "DOMAIN", "ENV", "FILE", "HEADER", "MODE", "MODULE", "NAME", "PATH", "PREFIX",
     "PROVIDER", "SOCK", "TTL", "TYPE",
 ];
+/// The same for its first word.
 const PLAIN_STARTS: &[&str] =
     &["CACHE", "ENABLE", "FOREIGN", "MAX", "MIN", "PRIMARY", "SORT", "USE"];
 
@@ -56,6 +58,7 @@ const COMMON: &[&str] = &[
 /// A file with this few lines may be nothing but a password.
 const FEW_LINES: usize = 3;
 
+/// The secrets in a variable: its whole value if its name says so, and the password in a URL.
 pub(super) fn in_variable<'t>((name, value): (&str, &'t str)) -> Vec<&'t str> {
     let is_place = value.starts_with('/')
         && (name.ends_with("PWD") || value.matches('/').count() > 1 && !value.contains(['+', '=']));
@@ -63,7 +66,7 @@ pub(super) fn in_variable<'t>((name, value): (&str, &'t str)) -> Vec<&'t str> {
     is_key.then_some(value).into_iter().chain(password_in_url(value)).collect()
 }
 
-/// With `takes_unusual`, also the values that only may be secret.
+/// The secret values in a hidden file. With `takes_unusual`, also those that only may be secret.
 pub(super) fn values(file: &str, takes_unusual: bool) -> Vec<String> {
     let is_short = lines(file).nth(FEW_LINES).is_none();
     let (mut found, mut rest) = (Vec::new(), file);
@@ -115,6 +118,7 @@ fn in_words(line: &str) -> Vec<&str> {
     found
 }
 
+/// The lines of a hidden file that are long enough not to match by chance.
 pub(super) fn lines(file: &str) -> impl Iterator<Item = &str> {
     let lines = file.split(['\n', '\r']).map(str::trim);
     lines.filter(|line| line.len() >= 6 && line.contains(char::is_alphanumeric))
