@@ -58,7 +58,8 @@ const FILE_TOOLS: &[&str] = &[
     "file_write",
 ];
 const COMMAND_TOOLS: &[&str] = &["bash", "exec", "run_code", "shell_exec"];
-const OTHER_TOOLS: &[&str] = &["fetch_url", "request_permission", "skill", "web_search"];
+const OTHER_TOOLS: &[&str] =
+    &["delegate", "fetch_url", "mcp_output", "request_permission", "skill", "web_search"];
 const STATUSES: &[&str] = &[
     "ok",
     "error",
@@ -77,7 +78,7 @@ const ALERT_RULES: &[&str] =
 
 const TOOL: Label = operation(&[FILE_TOOLS, COMMAND_TOOLS, OTHER_TOOLS, &[OTHER]]);
 const MODEL: Label = Label { name: "model", values: &[] };
-const RUN_KIND: Label = Label { name: "kind", values: &[&["run", "exec", "undo"]] };
+const RUN_KIND: Label = Label { name: "kind", values: &[&["run", "exec", "undo", "mcp"]] };
 
 const fn operation(values: &'static [&'static [&'static str]]) -> Label {
     Label { name: "operation", values }
