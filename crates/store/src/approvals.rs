@@ -131,7 +131,7 @@ impl Store {
     }
 
     fn find_request(&self, connection: &Connection, id: &str) -> Result<i64, Fault> {
-        let found = runs::find_in(connection, ("approvals", "approval"), id, self.path());
+        let found = runs::find_in(connection, "approvals", "approval", id, self.path());
         found.map(|(asked, _)| asked).map_err(|fault| {
             match runs::find(connection, id, self.path()) {
                 Ok((_, run)) if id.len() > 16 => Error::NotFound(format!(
@@ -188,7 +188,8 @@ pub(crate) fn decision(connection: &Connection, id: &str) -> Result<Option<Decis
     })
 }
 
-/// Whether another process has recorded what `event` says. Only an answer against that is an error.
+/// Whether another process has already recorded the answer in `event`, so that it is not saved twice.
+/// A request that was approved needs no closing.
 pub(crate) fn is_answered_alike(connection: &Connection, event: &Event) -> Result<bool, Fault> {
     let (id, approved) = match event {
         Event::ApprovalDecided(decision) => (&decision.approval_id, decision.approved),

@@ -42,6 +42,7 @@ pub struct Verification {
 
 impl Store {
     /// The events of the run `id` that can be read, the oldest first; with a `kind`, only those.
+    /// As with [`Self::records`], `reader` must not use this store.
     pub fn events(
         &self,
         id: &str,
@@ -56,7 +57,8 @@ impl Store {
         })
     }
 
-    /// Hands each record that passes `filter` to `reader`, the oldest first.
+    /// Hands each record that passes `filter` to `reader`, the oldest first. The connection is held
+    /// meanwhile, so `reader` must not use this store.
     pub fn records(
         &self,
         filter: &Filter,

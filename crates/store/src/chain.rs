@@ -54,7 +54,7 @@ impl Record {
         let grants: String = row.get(6)?;
         Ok(Self {
             seq: row.get(0)?,
-            time: row.get(1)?,
+            time: Timestamp(row.get(1)?),
             run_id: row.get(2)?,
             kind: row.get(3)?,
             tool: row.get(4)?,

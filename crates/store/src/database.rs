@@ -54,6 +54,7 @@ pub(crate) enum Outlasts {
     PowerLoss,
 }
 
+/// `path` with `suffix` at the end of its name.
 pub(crate) fn beside(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
@@ -228,7 +229,8 @@ pub(crate) fn check(connection: &Connection, which: &str) -> Result<(), Fault> {
     }
 }
 
-/// SQLite does not wait here by itself when two processes make one database at once.
+/// Turns on the write-ahead log. SQLite does not wait for that by itself when two processes make one
+/// database at once.
 fn use_log(connection: &Connection) -> rusqlite::Result<()> {
     let deadline = Instant::now() + MAX_WAIT;
     loop {

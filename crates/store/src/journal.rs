@@ -28,6 +28,7 @@ struct Inner {
     cursor: Mutex<Cursor>,
 }
 
+/// Where the run has got to, as far as its next events depend on that.
 #[derive(Debug, Default)]
 struct Cursor {
     model: Option<String>,
@@ -160,7 +161,8 @@ impl Journal {
     }
 
     /// Hands each of the run's events to `reader` with its time, the oldest first. One that was
-    /// edited is an error.
+    /// edited is an error. The connection is held meanwhile, so `reader` must not use this journal or
+    /// its store.
     pub fn replay(&self, mut reader: impl FnMut(&Event, SystemTime)) -> Result<(), Error> {
         self.0.claim.store.read(|connection| {
             let query = format!("SELECT {COLUMNS} FROM events WHERE run_id = ? ORDER BY seq");

@@ -191,8 +191,8 @@ impl Store {
             model: row.get(5)?,
             state,
             reason: row.get(7)?,
-            started_at: row.get(8)?,
-            updated_at: row.get(9)?,
+            started_at: Timestamp(row.get(8)?),
+            updated_at: Timestamp(row.get(9)?),
             steps: count(10)?,
             changed_files: count(11)?,
             usage: serde_json::from_str(&text(12)?)?,
@@ -201,7 +201,7 @@ impl Store {
     }
 }
 
-pub(crate) fn path(bytes: Vec<u8>) -> PathBuf {
+fn path(bytes: Vec<u8>) -> PathBuf {
     OsString::from_vec(bytes).into()
 }
 
@@ -232,13 +232,14 @@ pub(crate) fn find(
     start: &str,
     file: &Path,
 ) -> Result<(i64, String), Fault> {
-    find_in(connection, ("runs", "run"), start, file)
+    find_in(connection, "runs", "run", start, file)
 }
 
 /// The same in any `table` with ids, which is also the name of the command that lists it.
 pub(crate) fn find_in(
     connection: &Connection,
-    (table, noun): (&str, &str),
+    table: &str,
+    noun: &str,
     start: &str,
     file: &Path,
 ) -> Result<(i64, String), Fault> {

@@ -108,8 +108,8 @@ fn histogram(connection: &Connection, metric: &Metric) -> Result<Vec<Sample>, Fa
 fn waiting(connection: &Connection) -> Result<[f64; 2], Fault> {
     let query = "SELECT count(*), min(time) FROM approvals CROSS JOIN events ON seq = asked
                  WHERE answered IS NULL";
-    let (count, since): (f64, Option<Timestamp>) =
+    let (count, since): (f64, Option<i64>) =
         connection.query_one(query, [], |row| row.try_into())?;
-    let age = since.and_then(|since| SystemTime::from(since).elapsed().ok());
+    let age = since.and_then(|since| SystemTime::from(Timestamp(since)).elapsed().ok());
     Ok([count, age.unwrap_or_default().as_secs_f64()])
 }
