@@ -26,7 +26,7 @@ pub struct Settings {
     pub unsupported: Vec<String>,
 }
 
-/// A settings file whose hooks cannot be told.
+/// A settings file whose hooks cannot be read.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {problem}")]
 pub struct Invalid {
@@ -35,7 +35,8 @@ pub struct Invalid {
 }
 
 struct Reader<'t> {
-    text: &'t str,
+    /// The place of each line feed in the text.
+    line_ends: Vec<usize>,
     file: &'t str,
     dialect: Dialect,
     settings: Settings,
@@ -51,7 +52,8 @@ impl Settings {
             line: error.line_display(),
             problem: format!("{}. Correct the JSON.", error.kind()),
         })?;
-        let mut reader = Reader { text, file, dialect, settings: Self::default() };
+        let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
+        let mut reader = Reader { line_ends, file, dialect, settings: Self::default() };
         parsed.value.iter().try_for_each(|top| reader.top(top))?;
         Ok(reader.settings)
     }
@@ -93,7 +95,7 @@ fn list<'v, 't>(value: &'v Value<'t>) -> &'v [Value<'t>] {
 
 impl Reader<'_> {
     fn line(&self, at: &impl Ranged) -> usize {
-        self.text.get(..at.start()).unwrap_or_default().matches('\n').count() + 1
+        self.line_ends.partition_point(|end| *end < at.start()) + 1
     }
 
     fn invalid(&self, at: &impl Ranged, problem: impl Into<String>) -> Invalid {
@@ -227,5 +229,18 @@ impl Reader<'_> {
             Some(seconds) if seconds > 0.0 => Ok(Duration::from_secs_f64(seconds.min(MAX_SECONDS))),
             _ => Err(self.invalid(value, "`timeout` must be a number of seconds above 0.")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_of_many_unknown_events_has_its_line() {
+        let text = format!("{{\"hooks\": {{\r\n{}}}}}", "\"A\": 1,\n".repeat(100_000));
+        let Settings { unsupported, .. } = Settings::parse(&text, "a.json", Dialect::Own).unwrap();
+        assert_eq!(unsupported[0], "the event `A` (line 2)");
+        assert_eq!(unsupported[99_999], "the event `A` (line 100001)");
     }
 }
