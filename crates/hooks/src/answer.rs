@@ -67,7 +67,8 @@ impl Answer {
 
     pub(crate) fn add(
         &mut self,
-        (hook, subject): (&Hook, &Subject<'_>),
+        hook: &Hook,
+        subject: &Subject<'_>,
         reply: Reply,
         root: &Path,
         secrets: &Secrets,

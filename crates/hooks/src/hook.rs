@@ -47,7 +47,7 @@ impl HookEvent {
         matches!(self, Self::PreToolUse | Self::PostToolUse)
     }
 
-    /// For a hook that names none.
+    /// The timeout of a hook that names none.
     pub(crate) fn timeout(self, dialect: Dialect) -> Duration {
         Duration::from_secs(match (dialect, self) {
             (Dialect::Bob, _) => 10,

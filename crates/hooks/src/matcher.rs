@@ -53,6 +53,7 @@ impl Matcher {
 
     /// Whether it takes any tool, rather than naming some.
     pub(crate) fn is_for_all(&self) -> bool {
+        // Two names that no tool has, and that have no character in common.
         self.matches("zqj") && self.matches("Xvk_0")
     }
 

@@ -96,6 +96,7 @@ pub fn own_names(alias: &str) -> impl Iterator<Item = &'static str> {
     rows.flat_map(|(_, [own, ..])| own.iter().copied()).filter(|name| *name != "exec")
 }
 
+/// Every name that any agent has for a tool.
 pub(crate) fn all() -> impl Iterator<Item = &'static str> {
     NAMES.iter().flat_map(|(_, row)| row).flat_map(|names| names.iter().copied())
 }

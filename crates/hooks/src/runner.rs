@@ -118,7 +118,7 @@ impl Runner {
                         .map_or(Verdict::Allow, |(verdict, _)| *verdict),
                     failure: reply.failure.clone(),
                 });
-                answer.add((hook, subject), reply, &self.root, secrets);
+                answer.add(hook, subject, reply, &self.root, secrets);
             }
             is_over.store(answer.stop.is_some() || event.is_guard() && answer.blocks(), Relaxed);
         }
@@ -156,6 +156,7 @@ impl Runner {
         None
     }
 
+    /// Runs the hooks for `subject` one by one, unless the event `is_over`.
     async fn tell<'r, 's>(
         &'r self,
         event: HookEvent,

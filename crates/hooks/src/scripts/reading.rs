@@ -35,6 +35,7 @@ fn variables(text: &str, root: &Path, environment: &Environment) -> String {
     used.map(|(name, value)| format!("{name}={}\n", quote([value]))).collect()
 }
 
+/// The last name in `path`, with [`UNKNOWN`] for each character by which `safety` marks a text.
 fn file_name(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.replace(|c| ('\u{e000}'..='\u{e005}').contains(&c), &UNKNOWN.to_string())

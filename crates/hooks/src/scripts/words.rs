@@ -8,10 +8,11 @@ use super::Tops;
 /// Stands for text that is known only when the command runs.
 pub(super) const UNKNOWN: char = '…';
 
+/// How the names of scripts end.
 pub(super) const ENDINGS: &str =
     "sh bash zsh py js mjs cjs ts mts cts rb pl php lua go java jar ps1 awk jq sed mk R";
 
-/// A version may follow the name.
+/// Each runs a script that it is given. A version may follow the name.
 const INTERPRETERS: &str = "sh bash dash zsh ksh ash fish source . python pypy node nodejs deno bun \
     tsx ts-node ruby perl php lua java pwsh Rscript";
 
@@ -30,6 +31,7 @@ const TOOLS: &str = "prettier eslint biome oxlint dprint stylelint standard tsc 
 /// The most spaces in a name.
 const MAX_SPACES: usize = 3;
 
+/// Whether `word` is one of those between the spaces of `list`.
 pub(super) fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|one| one == word)
 }
