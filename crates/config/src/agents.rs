@@ -3,10 +3,10 @@
 
 use std::path::{Path, PathBuf};
 
-use toprope_types::{Digest, Environment, excerpt};
+use toprope_types::{Digest, Environment};
 
-use crate::hooks::way_to;
 use crate::layer::{Layer, is_on, keys_of};
+use crate::path::way_to;
 use crate::{Definition, Error, config_dir, problem, real_path, trust};
 
 const IN_WORKSPACE: &str = ".toprope/agents";
@@ -34,7 +34,7 @@ impl Agents {
     }
 }
 
-/// What the folders hold, the one that counts first.
+/// The agents in the folders and the built-in ones. Of two with one name the first counts.
 pub(crate) struct Shelf {
     found: Vec<Found>,
 }
@@ -149,10 +149,11 @@ impl Shelf {
 
     fn unknown(&self, name: &str) -> Error {
         let known = self.found.iter().map(|one| &*one.name).chain([Definition::CODING]);
-        Error::Agent(problem::unknown("agent", &excerpt(name, 64), known))
+        Error::Agent(problem::unknown("agent", name, known))
     }
 }
 
+/// Moves the model and the limits of `definition` into a layer.
 fn take_settings(definition: &mut Definition) -> Layer {
     let mut keys = keys_of(&std::mem::take(&mut definition.limits)).unwrap_or_default();
     keys.insert("model".to_owned(), definition.model.take().into());

@@ -9,8 +9,7 @@ use toprope_types::{Globs, Level};
 use crate::layer::{Keys, keys_of, typed};
 use crate::{Error, RunLimitSettings, file, problem};
 
-const MAX_BYTES: u64 = 1 << 20;
-
+/// The keys of the front matter, besides those of the limits.
 const KEYS: &[&str] = &[
     "name",
     "description",
@@ -74,7 +73,7 @@ impl Definition {
 
     /// Reads a file of at most 1 MiB, in any common encoding. With no `name` field, it has the file's.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let text = file::read_text(path, MAX_BYTES)?.replace("\r\n", "\n").replace('\r', "\n");
+        let text = file::with_line_feeds(&file::read_text(path, file::MAX_BYTES)?);
         Self::parse(&text, path).map_err(|problem| Error::File { path: path.to_owned(), problem })
     }
 
@@ -188,7 +187,7 @@ fn unusable(cause: impl std::fmt::Display) -> String {
     format!("cannot be used: {cause}.")
 }
 
-/// On one line.
+/// A field's text, on one line.
 fn words(value: &Value) -> Result<String, String> {
     match value {
         Value::String(text) if !text.trim().is_empty() => {

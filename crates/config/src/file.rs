@@ -3,13 +3,13 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use toprope_types::{Image, Text, without_dots};
+use toprope_types::{Image, Text};
 
 use crate::Error;
 
-const MAX_BYTES: u64 = 1 << 20;
+pub(crate) const MAX_BYTES: u64 = 1 << 20;
 
 /// A JSON file of at most 1 MiB, in any common encoding, with or without a byte order mark.
 pub fn read_json(path: &Path) -> Result<serde_json::Value, Error> {
@@ -33,7 +33,7 @@ pub fn read_image(path: &Path) -> Result<Image, Error> {
     Image::of_file(&bytes).map_err(|unfit| unusable(path, format!("{unfit}.")))
 }
 
-/// At most one byte more than `limit`.
+/// At most one byte more than `limit`, which shows whether the file is over it.
 fn read_past(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     let read = File::open(path)
@@ -50,25 +50,7 @@ pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>, Error> {
     path.is_file().then(|| read_text(path, MAX_BYTES)).transpose()
 }
 
-/// The absolute path that `path` names, by its text alone. It need not exist.
-pub fn whole_path(path: &Path) -> PathBuf {
-    without_dots(&absolute(path))
-}
-
-/// The same without symlinks, if it exists.
-pub fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| whole_path(path))
-}
-
-pub(crate) fn absolute(path: &Path) -> PathBuf {
-    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
-}
-
-/// The nearest folder from `start` upward that has a `toprope.toml` or a `.git`, or else `start`.
-pub fn project_root(start: &Path) -> PathBuf {
-    let start = real_path(start);
-    let is_root = |folder: &&Path| {
-        [crate::load::WORKSPACE_FILE, ".git"].iter().any(|name| folder.join(name).exists())
-    };
-    start.ancestors().find(is_root).unwrap_or(&start).to_owned()
+/// `text` with a line feed at the end of each line, however it was saved.
+pub(crate) fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }

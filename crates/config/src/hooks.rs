@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use toprope_hooks::{Dialect, Hook, OnDisk, Scripts, Settings};
 use toprope_types::{Environment, McpServer, excerpt};
@@ -11,6 +11,7 @@ use toprope_types::{Environment, McpServer, excerpt};
 use crate::layer::{Layer, typed};
 use crate::load::WORKSPACE_FILE;
 use crate::mcp::{Listed, WORKSPACE_SERVERS};
+use crate::path::way_to;
 use crate::{AlertSettings, Error, config_dir, file};
 
 const IN_WORKSPACE: &[(&str, Dialect)] = &[
@@ -22,8 +23,6 @@ const IN_WORKSPACE: &[(&str, Dialect)] = &[
 
 const IN_HOME: &[(&str, Dialect)] =
     &[(".claude/settings.json", Dialect::Claude), (".bob/settings/settings.json", Dialect::Bob)];
-
-const MAX_LINKS: usize = 40;
 
 /// The hooks of a workspace and of its user.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +41,7 @@ pub struct Hooks {
     pub shadows: BTreeSet<PathBuf>,
 }
 
-/// What the user's files, the workspace's or the flags hold.
+/// What one source would have toprope run: the user's files, the workspace's, or the flags.
 #[derive(Default)]
 pub(crate) struct Found {
     pub(crate) hooks: Vec<Hook>,
@@ -51,11 +50,11 @@ pub(crate) struct Found {
     pub(crate) left_out: Vec<String>,
     pub(crate) mcp: Listed,
     pub(crate) broken: Vec<Error>,
-    /// By a settings file's name, the hash of what it says about hooks.
+    /// By a file's name, the hash of what it says about hooks or about an agent.
     pub(crate) digests: BTreeMap<String, String>,
-    /// The ways to their scripts.
+    /// The scripts of its hooks and servers, with each symlink on the way.
     pub(crate) scripts: BTreeSet<PathBuf>,
-    /// The ways to the settings files.
+    /// The settings files, likewise.
     files: BTreeSet<PathBuf>,
     shadows: BTreeSet<PathBuf>,
 }
@@ -189,28 +188,6 @@ fn parse(path: &Path, name: &str, dialect: Dialect) -> Result<Settings, Error> {
     }
 }
 
-/// Each symlink that `path` passes, and then where it leads. None of it need exist.
-pub(crate) fn way_to(path: &Path) -> Vec<PathBuf> {
-    let (mut way, mut current, mut rest) = (Vec::new(), PathBuf::new(), path.to_owned());
-    loop {
-        let mut steps = rest.components();
-        match steps.next() {
-            None => break,
-            Some(Component::CurDir) => {}
-            Some(Component::ParentDir) => _ = current.pop(),
-            Some(name) => current.push(name),
-        }
-        rest = steps.as_path().to_owned();
-        if let Some(target) = current.read_link().ok().filter(|_| way.len() < MAX_LINKS) {
-            way.push(current.clone());
-            current.pop();
-            rest = target.join(rest);
-        }
-    }
-    way.push(current);
-    way
-}
-
 impl Hooks {
     /// Adds those of `other`.
     pub fn add(&mut self, other: Self) {
@@ -221,8 +198,8 @@ impl Hooks {
         self.shadows.extend(other.shadows);
     }
 
-    /// The `sources` are the user, the workspace and the flags. A file whose hooks would run, and
-    /// cannot be told, is an error. Otherwise it is a warning.
+    /// The `sources` are the user, the workspace and the flags. A settings file that cannot be read
+    /// is an error if its hooks would have run, and otherwise a warning.
     pub(crate) fn new(sources: [Found; 3], is_trusted: bool) -> Result<Self, Error> {
         let (mut all, mut alert, mut settings) = (Self::default(), None, BTreeSet::new());
         for (found, holds) in sources.into_iter().zip([true, is_trusted, true]) {

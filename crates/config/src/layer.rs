@@ -14,6 +14,7 @@ use crate::{
     CommandLimitSettings, Error, PolicyTest, Settings, catalog, file, mcp, policy_test, rules,
 };
 
+/// Settings by their keys, as JSON.
 pub(crate) type Keys = Map<String, Value>;
 
 /// In each of these sets at most one key is on, so a source that turns one on replaces them all.
@@ -23,7 +24,7 @@ const CHOICES: &[&[&str]] =
 /// The keys at the top that are no flag.
 const TABLES: &[&str] = &["rules", "policy", "providers", "models", "mcp_servers"];
 
-/// Only what the source says.
+/// What one source says, with no default filled in.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Layer {
     pub(crate) keys: Keys,
@@ -63,11 +64,12 @@ pub(crate) fn keys_of(settings: &impl Serialize) -> Option<Keys> {
     serde_json::to_value(settings).and_then(serde_json::from_value).ok()
 }
 
-/// Each key was checked when it was read.
+/// The settings that `keys` spell. This cannot fail, since each key was checked when it was read.
 pub(crate) fn typed<T: DeserializeOwned + Default>(keys: &Keys) -> T {
     serde_json::from_value(keys.clone().into()).unwrap_or_default()
 }
 
+/// Whether a value says anything: it is not null, false or an empty list.
 pub(crate) fn is_on(value: &Value) -> bool {
     !matches!(value, Value::Null | Value::Bool(false))
         && value.as_array().is_none_or(|items| !items.is_empty())
@@ -85,7 +87,7 @@ impl Layer {
     /// An empty layer if there is no such file.
     pub(crate) fn of_file(path: &Path) -> Result<Self, Error> {
         let Some(text) = file::read_if_present(path)? else { return Ok(Self::default()) };
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = file::with_line_feeds(&text);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         Self::parse(&text, &name).map_err(|(span, problem)| {
             let line = problem::line(&text, &span);

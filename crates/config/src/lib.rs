@@ -15,13 +15,17 @@
 
 mod agents;
 mod catalog;
+mod conceal;
 mod definition;
 mod file;
 mod hooks;
+mod host;
 mod init;
 mod layer;
+mod limits;
 mod load;
 mod mcp;
+mod path;
 mod policy_test;
 mod problem;
 mod remember;
@@ -30,15 +34,17 @@ mod schema;
 mod settings;
 mod trust;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use agents::Agents;
 pub use definition::Definition;
-use file::absolute;
-pub use file::{project_root, read_image, read_json, read_text, real_path, whole_path};
+pub use file::{read_image, read_json, read_text};
 pub use hooks::Hooks;
+pub use host::{cache_dir, config_dir, environment, person, state_db, state_dir};
 pub use init::{Started, init};
 pub use load::Config;
+use path::absolute;
+pub use path::{project_root, real_path, whole_path};
 pub use policy_test::{Action, PolicyTest};
 pub use schema::schema;
 pub use settings::{
@@ -46,7 +52,6 @@ pub use settings::{
     OnIncident, OutputSettings, ReachSettings, ResultSettings, RunLimitSettings, SandboxSettings,
     SearchSettings, Settings, StoreSettings, UndoSettings,
 };
-use toprope_types::{Environment, Person};
 pub use trust::record::{Standing, Trust, TrustedHook};
 
 /// A setting that cannot be used.
@@ -80,51 +85,4 @@ pub enum Error {
         "there is no folder for runs and undo records. Set HOME or XDG_STATE_HOME to an absolute path."
     )]
     NoStateFolder,
-}
-
-/// This process's environment, without the variables that are not UTF-8.
-#[expect(clippy::disallowed_methods, reason = "environment: read once, here")]
-pub fn environment() -> Environment {
-    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-        name.into_string().ok().zip(value.into_string().ok())
-    };
-    std::env::vars_os().filter_map(text).collect()
-}
-
-/// Where stages and undo records go: `$XDG_STATE_HOME/toprope`.
-pub fn state_dir(environment: &Environment) -> Result<PathBuf, Error> {
-    own_folder(environment, "XDG_STATE_HOME", ".local/state").ok_or(Error::NoStateFolder)
-}
-
-/// The database of runs: the one that was `given`, or `state.db` in the [`state_dir`].
-pub fn state_db(environment: &Environment, given: Option<&Path>) -> Result<PathBuf, Error> {
-    given.map_or_else(|| Ok(state_dir(environment)?.join("state.db")), |path| Ok(absolute(path)))
-}
-
-/// Who runs this process: `USER`, or else the account's name.
-pub fn person(environment: &Environment) -> Person {
-    let (mut person, uid) = (Person::default(), nix::unistd::getuid());
-    let account = || Some(nix::unistd::User::from_uid(uid).ok()??.name);
-    let name = environment.get("USER").map(str::to_owned).or_else(account);
-    (person.by, person.uid) = (name.unwrap_or_else(|| format!("user {uid}")), Some(uid.as_raw()));
-    person
-}
-
-/// Where the user's own settings and skills are: `$XDG_CONFIG_HOME/toprope`, if there is such a place.
-pub fn config_dir(environment: &Environment) -> Option<PathBuf> {
-    own_folder(environment, "XDG_CONFIG_HOME", ".config")
-}
-
-/// Where the index goes: `$XDG_CACHE_HOME/toprope`, if there is such a place.
-pub fn cache_dir(environment: &Environment) -> Option<PathBuf> {
-    own_folder(environment, "XDG_CACHE_HOME", ".cache")
-}
-
-fn own_folder(environment: &Environment, variable: &str, below_home: &str) -> Option<PathBuf> {
-    Some(
-        environment
-            .path(variable)
-            .or_else(|| Some(environment.home()?.join(below_home)))?
-            .join("toprope"),
-    )
 }

@@ -113,28 +113,32 @@ impl Config {
         let (mut all, mut workspace) =
             (user.transpose()?.unwrap_or_default(), read(root.join(WORKSPACE_FILE))?);
 
+        // Whether the folder is trusted decides which hooks and servers run.
         let real = crate::real_path(root);
-        let mut found = Found::of_workspace(environment, &real, &workspace);
+        let mut of_workspace = Found::of_workspace(environment, &real, &workspace);
         let standing = match flags.reach.trust || typed::<Settings>(&all.keys).reach.trust {
             _ if !may_trust => Standing::Untrusted,
             true => Standing::Trusted,
-            false => trust::record::standing(environment, &real, &found),
+            false => trust::record::standing(environment, &real, &of_workspace),
         };
         let is_trusted = standing == Standing::Trusted;
-        let trusted = flags.reach.trust.then(|| trust::record::digest(&real, &found));
-        let typed_in = Found::of_flags(environment, &real, &flags.alerts);
-        let mut users = Found::of_user(environment, &real, &all);
-        let (mut mcp, mut untrusted) = (take(&mut users.mcp), take(&mut found.mcp));
+        let trusted = flags.reach.trust.then(|| trust::record::digest(&real, &of_workspace));
+        let of_flags = Found::of_flags(environment, &real, &flags.alerts);
+        let mut of_user = Found::of_user(environment, &real, &all);
+        let (mut mcp, mut untrusted) = (take(&mut of_user.mcp), take(&mut of_workspace.mcp));
         if is_trusted {
             mcp.apply(take(&mut untrusted));
         }
-        let mut hooks = Hooks::new([users, found, typed_in], is_trusted)?;
+        let mut hooks = Hooks::new([of_user, of_workspace, of_flags], is_trusted)?;
 
+        // A run that is resumed tells by these whether its files have changed.
         let commands = Vec::from_iter(hooks.active.iter().map(|hook| (hook.event, hook.command())));
         let files = Some(Digest::of(format!("{all:?} {workspace:?} {commands:?}").as_bytes()));
         let folder = folder.and_then(|folder| folder.into_os_string().into_string().ok());
         let origin = Origin { folder, digest: Digests { files, trusted }, address: None };
 
+        // Each source goes over those before it. An untrusted folder's lists replace none of the
+        // user's, so they are set aside, to hold as well.
         let (mut skipped, mut narrow_write, mut narrowing) =
             (Vec::new(), Vec::new(), BTreeMap::new());
         if !is_trusted {

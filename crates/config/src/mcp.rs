@@ -6,10 +6,10 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use toml::Spanned;
-use toprope_types::{Environment, McpServer, Secrets, excerpt};
+use toprope_types::{Environment, McpServer, excerpt};
 
-use crate::file;
 use crate::problem::{self, Problem};
+use crate::{conceal, file};
 
 pub(crate) const WORKSPACE_SERVERS: &str = ".mcp.json";
 
@@ -202,9 +202,7 @@ pub(crate) fn parse(text: &str) -> Result<ByName, Problem> {
 fn describe(mut server: McpServer) -> String {
     let values = server.env.iter_mut().chain(&mut server.headers);
     for (name, value) in values.filter(|(_, value)| !value.contains("${")) {
-        let mut secrets = Secrets::default();
-        secrets.add_environment(&Environment::from_iter([(name, &*value)]));
-        *value = secrets.redact(value).into_owned();
+        *value = conceal::text(name, value);
     }
     let headers = server.headers.iter().map(|(name, value)| format!("\n{name}: {value}"));
     server.command_line().unwrap_or_else(|| server.url.iter().cloned().chain(headers).collect())

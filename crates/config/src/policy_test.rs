@@ -152,7 +152,9 @@ pub(crate) fn parse(text: &str, file: &str) -> Result<Vec<PolicyTest>, Problem> 
         let wrong = |problem: &str| Err((span.clone(), problem.to_owned()));
         let action = entry.action.as_ref().map(|word| find("action", ACTIONS, word)).transpose()?;
         let (action, target) = match (entry.path, entry.command, action) {
-            _ if index == MAX_TESTS => return wrong("a file may hold 500 cases. Remove some."),
+            _ if index == MAX_TESTS => {
+                return wrong(&format!("a file may hold {MAX_TESTS} cases. Remove some."));
+            }
             (Some(path), None, action) => (action.unwrap_or(Action::Write), path),
             (None, Some(command), None) => (Action::Run, command),
             (None, Some(_), Some(_)) => return wrong("`action` goes with `path`. Remove it."),

@@ -2,6 +2,11 @@
 
 use std::ops::Range;
 
+use toprope_types::excerpt;
+
+/// So much of an unknown name is shown, and compared with the known ones.
+const MAX_NAME_BYTES: usize = 64;
+
 /// The bytes concerned, and the cause with the next step.
 pub(crate) type Problem = (Range<usize>, String);
 
@@ -12,7 +17,8 @@ pub(crate) fn line(text: &str, span: &Range<usize>) -> usize {
 
 /// That there is no `kind` of this name, and which of `known` is nearest.
 pub(crate) fn unknown<'k>(kind: &str, name: &str, known: impl Iterator<Item = &'k str>) -> String {
-    let nearest = known.min_by_key(|known| strsim::damerau_levenshtein(known, name));
+    let name = excerpt(name, MAX_NAME_BYTES);
+    let nearest = known.min_by_key(|known| strsim::damerau_levenshtein(known, &name));
     format!("there is no {kind} `{name}`. The nearest is `{}`.", nearest.unwrap_or_default())
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use toprope_types::{Digest, Environment, Secrets};
 
 use crate::layer::{Keys, Layer, keys_of, typed};
-use crate::{Config, Error, Settings, absolute};
+use crate::{Config, Error, Settings, absolute, conceal};
 
 /// What a config came from, besides its flags.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -67,7 +67,11 @@ impl Config {
                 *host = format!("{scheme}://{}", authority(host));
             }
         }
-        kept.model.extra_body.iter_mut().flatten().for_each(|(name, value)| conceal(name, value));
+        kept.model
+            .extra_body
+            .iter_mut()
+            .flatten()
+            .for_each(|(name, value)| conceal::json(name, value));
         let remembered =
             Remembered { keys: Layer::of_flags(&kept)?.keys, origin: self.origin.clone() };
         serde_json::to_value(remembered).map_err(|_| Error::NotUnicode)
@@ -127,20 +131,7 @@ fn forgotten(key: &str, problem: impl Into<String>) -> Error {
     Error::Forgotten { key: key.to_owned(), problem: problem.into() }
 }
 
-/// Takes out the values whose names say that they are keys.
-fn conceal(name: &str, value: &mut Value) {
-    match value {
-        Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| conceal(name, value)),
-        Value::Array(items) => items.iter_mut().for_each(|item| conceal(name, item)),
-        Value::String(text) => {
-            let mut secrets = Secrets::default();
-            secrets.add_environment(&Environment::from_iter([(name, text.as_str())]));
-            *text = secrets.redact(text).into_owned();
-        }
-        _ => {}
-    }
-}
-
+/// `flags` over the remembered `keys`. One of those that cannot be used again is an error.
 fn over(mut keys: Keys, flags: &Settings) -> Result<Settings, Error> {
     let mut given = Layer::of_flags(flags)?;
     for key in ["approve_caps", "approve_tools", "allow_host"] {

@@ -116,7 +116,7 @@ groups! {
         pub reasoning_effort: Option<Effort>,
         /// The sampling temperature [default: the server's]
         #[arg(long, value_name = "N", value_parser = temperature)]
-        #[serde(deserialize_with = "stored_temperature")]
+        #[serde(deserialize_with = "temperature_key")]
         #[schemars(range(min = 0, max = 2))]
         pub temperature: Option<f64>,
         /// The most tokens in one reply [default: the server's]
@@ -289,7 +289,7 @@ groups! {
         pub budget_tokens: Option<u64>,
         /// The cost of the whole run, however often it is resumed; the model's price has to be known [default: none]
         #[arg(long, value_name = "DOLLARS", value_parser = cost, allow_negative_numbers = true)]
-        #[serde(deserialize_with = "stored_cost")]
+        #[serde(deserialize_with = "cost_key")]
         #[schemars(with = "Option<f64>", extend("exclusiveMinimum" = 0))]
         pub max_cost: Option<Dollars>,
         /// Wall time.
@@ -414,50 +414,6 @@ impl OutputSettings {
     }
 }
 
-impl CommandLimitSettings {
-    /// `base`, with what is set here.
-    pub fn over(&self, mut base: CommandLimits) -> CommandLimits {
-        base.time = self.command_timeout.map_or(base.time, |time| time.0);
-        base.cpu_time = self.max_cpu_time.map_or(base.cpu_time, |time| time.0);
-        base.memory = self.max_memory.map_or(base.memory, |size| size.0);
-        base.processes = self.max_processes.unwrap_or(base.processes);
-        base.staged_bytes = self.max_staged_bytes.map_or(base.staged_bytes, |size| size.0);
-        base.changed_files = self.max_changed_files.unwrap_or(base.changed_files);
-        base
-    }
-}
-
-impl RunLimitSettings {
-    /// `base`, with what is set here.
-    pub fn over(&self, mut base: Limits) -> Limits {
-        base.steps = self.max_steps.unwrap_or(base.steps);
-        base.tool_calls = self.max_tool_calls.unwrap_or(base.tool_calls);
-        base.requests = self.max_requests.unwrap_or(base.requests);
-        base.tokens = self.budget_tokens.unwrap_or(base.tokens);
-        base.cost = self.max_cost.or(base.cost);
-        base.time = self.timeout.map_or(base.time, |time| time.0);
-        base
-    }
-}
-
-impl Settings {
-    /// The default limits, with what is set here.
-    pub fn limits(&self) -> Limits {
-        self.limits_over(Limits::default())
-    }
-
-    /// `base`, with what is set here.
-    pub fn limits_over(&self, base: Limits) -> Limits {
-        let mut limits = self.run_limits.over(base);
-        limits.context_tokens = self.model.context_tokens.or(limits.context_tokens);
-        limits.command = self.command_limits.over(limits.command);
-        limits.alert_after = self.alerts.alert_after.map_or(limits.alert_after, Into::into);
-        limits.undo_age = self.undo.undo_max_age.map_or(limits.undo_age, |time| time.0);
-        limits.undo_bytes = self.undo.undo_max_size.map_or(limits.undo_bytes, |size| size.0);
-        limits
-    }
-}
-
 fn help(text: &str, default: impl Display) -> String {
     format!("{text} [default: {default}]")
 }
@@ -471,20 +427,20 @@ fn cost(text: &str) -> Result<Dollars, &'static str> {
     dollars.ok_or("give a number of dollars above zero, such as 2.50")
 }
 
-fn stored_temperature<'de, D: Deserializer<'de>>(stored: D) -> Result<Option<f64>, D::Error> {
-    stored_number(stored, temperature)
+fn temperature_key<'de, D: Deserializer<'de>>(key: D) -> Result<Option<f64>, D::Error> {
+    number_key(key, temperature)
 }
 
-fn stored_cost<'de, D: Deserializer<'de>>(stored: D) -> Result<Option<Dollars>, D::Error> {
-    stored_number(stored, cost)
+fn cost_key<'de, D: Deserializer<'de>>(key: D) -> Result<Option<Dollars>, D::Error> {
+    number_key(key, cost)
 }
 
 /// A key's number, which has to pass as its flag's text does.
-fn stored_number<'de, D: Deserializer<'de>, T>(
-    stored: D,
+fn number_key<'de, D: Deserializer<'de>, T>(
+    key: D,
     parse: fn(&str) -> Result<T, &'static str>,
 ) -> Result<Option<T>, D::Error> {
-    let number = Option::<f64>::deserialize(stored)?;
+    let number = Option::<f64>::deserialize(key)?;
     number.map(|number| parse(&number.to_string())).transpose().map_err(de::Error::custom)
 }
 

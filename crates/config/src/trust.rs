@@ -46,7 +46,8 @@ pub(crate) fn keep_what_tightens(layer: &mut Layer, base: &Layer) -> Vec<String>
     skipped
 }
 
-/// A key that is not named here never does.
+/// Whether setting `key` makes `after` stricter than `before`. A key that is not named here does only
+/// if it lowers a limit.
 fn tightens(key: &str, is_on: bool, before: &Settings, after: &Settings) -> bool {
     fn within<T: PartialEq>(part: &[T], whole: &[T]) -> bool {
         part.iter().all(|one| whole.contains(one))

@@ -4,7 +4,7 @@
 use std::fs;
 
 use clap::{CommandFactory, Parser};
-use toprope_config::{Config, Error, Settings, StoreSettings};
+use toprope_config::{Config, Error, Settings, StoreSettings, Trust};
 use toprope_types::Environment;
 
 #[derive(Parser)]
@@ -129,6 +129,16 @@ fn an_untrusted_folder_can_only_tighten() {
 }
 
 #[test]
+fn a_record_that_cannot_be_written_is_named() {
+    let top = tempfile::tempdir().unwrap();
+    fs::write(top.path().join("toprope"), "in the way of the state folder").unwrap();
+    let environment = Environment::from_iter([("XDG_STATE_HOME", top.path().to_str().unwrap())]);
+    let trust = Trust::of(&environment, top.path()).unwrap();
+    let errors = [trust.decline().unwrap_err(), trust.grant().unwrap_err()];
+    assert_eq!(errors.map(|error| error.to_string().contains(".declined.json")), [true, false]);
+}
+
+#[test]
 fn an_untrusted_folders_lists_hold_as_well_as_the_users() {
     let workspace = "allow_write = ['**']\n[shell.rules.git]\nmax_args = 9\n[shell.limits.cargo]\ncommand_timeout = '1m'";
     let config =
@@ -165,6 +175,15 @@ fn a_mistake_names_its_line_and_the_way_out() {
     ] {
         let error = load("", text, "").unwrap_err().to_string();
         assert!(error.contains("toprope.toml: ") && error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn a_long_unknown_name_is_cut_short() {
+    let name = "x".repeat(100_000);
+    for start in ["", "[rules]\n", "[providers.a]\n", "[shell.limits.a]\n"] {
+        let error = load("", format!("{start}{name} = 'warn'"), "").unwrap_err().to_string();
+        assert!(error.contains("x…`. The nearest is") && error.len() < 1000, "{start}");
     }
 }
 

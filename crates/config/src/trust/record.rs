@@ -11,10 +11,11 @@ use serde::{Deserialize, Serialize};
 use toprope_hooks::{HookEvent, Scripts};
 use toprope_types::{Digest, Environment, excerpt};
 
-use crate::hooks::{Found, way_to};
+use crate::hooks::Found;
 use crate::layer::Layer;
 use crate::load::WORKSPACE_FILE;
 use crate::mcp::WORKSPACE_SERVERS;
+use crate::path::way_to;
 use crate::{Error, file, state_dir};
 
 const VERSION: u32 = 1;
@@ -92,7 +93,7 @@ fn record_path(environment: &Environment, root: &Path) -> Result<PathBuf, Error>
     Ok(state_dir(environment)?.join("trust").join(format!("{key:.32}.json")))
 }
 
-/// Hashes nothing unless there is a record.
+/// Whether the folder is as its record has it. Nothing is hashed unless there is a record.
 pub(crate) fn standing(environment: &Environment, root: &Path, found: &Found) -> Standing {
     let Ok(path) = record_path(environment, root) else { return Standing::Untrusted };
     let record = match file::read_if_present(&path) {
@@ -225,22 +226,21 @@ impl Trust {
             file.write_all(&serde_json::to_vec_pretty(&self.record)?)?;
             Ok(file.persist(path).map(drop)?)
         };
-        write().map_err(|error| self.cannot("write", &error))
+        write().map_err(|error| cannot("write", path, &error))
     }
 
     /// Removes the record, if there is one.
     pub fn revoke(self) -> Result<Self, Error> {
         match fs::remove_file(&self.path) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                Err(self.cannot("remove", &error))
+                Err(cannot("remove", &self.path, &error))
             }
             _ => Ok(Self { standing: Standing::Untrusted, ..self }),
         }
     }
+}
 
-    fn cannot(&self, verb: &str, error: &io::Error) -> Error {
-        let problem =
-            format!("cannot {verb} it: {error}. Check XDG_STATE_HOME and its permissions.");
-        Error::File { path: self.path.clone(), problem }
-    }
+fn cannot(verb: &str, path: &Path, error: &io::Error) -> Error {
+    let problem = format!("cannot {verb} it: {error}. Check XDG_STATE_HOME and its permissions.");
+    Error::File { path: path.to_owned(), problem }
 }
