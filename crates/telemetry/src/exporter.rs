@@ -1,4 +1,4 @@
-//! OpenTelemetry's exporter on toprope's HTTP client. It keeps the cause of a loss, which that drops.
+//! OpenTelemetry's exporter on toprope's HTTP client, wrapped so that the cause of a loss is kept.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
@@ -15,9 +15,10 @@ use toprope_net::{Client, Url};
 use crate::Error;
 use crate::variables::Collector;
 
+/// How long the collector may be silent.
 const SILENCE: Duration = Duration::from_secs(10);
 
-/// Each further one would delay the exit where no collector is running.
+/// Each further retry would delay the exit where no collector is running.
 const RETRIES: usize = 1;
 
 #[derive(Debug)]
