@@ -79,7 +79,7 @@ pub(crate) fn open_file(dir: &Dir, name: &OsStr) -> io::Result<File> {
 /// All that `reader` yields, which must be at most `limit` bytes.
 pub(crate) fn read_all(reader: impl Read, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    match reader.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+    match reader.take(limit.saturating_add(1)).read_to_end(&mut bytes)? as u64 > limit {
         true => Err(io::Error::new(ErrorKind::FileTooLarge, format!("it is over {limit} bytes"))),
         false => Ok(bytes),
     }

@@ -15,6 +15,9 @@ use crate::{View, disk, mirror};
 /// How long the state of a workspace that nobody opens outlives its lock file's time.
 const ABANDONED_AFTER: Duration = Duration::from_hours(30 * 24);
 
+/// The furthest that a lock file's time is set ahead. A clock cannot hold every duration.
+const MAX_AHEAD: Duration = Duration::from_hours(100 * 365 * 24);
+
 /// How long the further copies and caches last that runs at once have needed.
 const SPARE_AFTER: Duration = Duration::from_hours(24);
 
@@ -63,7 +66,9 @@ pub(crate) fn prune(view: &View, locked: &Locked, age: Duration, bytes: u64) -> 
             }
         }
     }
-    state::open_lock(state)?.set_modified(now + age.saturating_sub(ABANDONED_AFTER))?;
+    // So that no other workspace's run takes this state for abandoned while its records are wanted.
+    let ahead = age.saturating_sub(ABANDONED_AFTER).min(MAX_AHEAD);
+    state::open_lock(state)?.set_modified(now + ahead)?;
     view.0.state.siblings().map_or(Ok(()), |all| remove_abandoned(&all, now))
 }
 

@@ -6,9 +6,10 @@ use std::ops::ControlFlow;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 use tempfile::TempDir;
-use toprope_sandbox::{Error, Proposal, Workspace};
+use toprope_sandbox::{Error, Proposal, Staging, Workspace};
 use toprope_types::{PathClass, RelPath};
 
 struct Fixture {
@@ -280,6 +281,49 @@ fn a_search_for_secrets_that_runs_out_of_time_is_finished_by_the_next() {
     let workspace = Workspace::open(root.path(), state.path()).unwrap();
     let (view, now) = (workspace.view(), std::time::Instant::now());
     assert!(view.secrets_by(now).is_none());
-    let secrets = view.secrets_by(now + std::time::Duration::from_secs(600)).unwrap();
+    let secrets = view.secrets_by(now + Duration::from_secs(600)).unwrap();
     assert!(!secrets.redact("canary-value-1").contains("canary"));
+}
+
+#[test]
+fn the_largest_limits_mean_no_limit() {
+    let fixture = Fixture::new(&[("a", "old")]);
+    let workspace = fixture.open();
+    assert_eq!(workspace.view().read_start(&path("a"), u64::MAX).unwrap(), b"old");
+    workspace.land(&writing(&workspace, &[("a", "new")]), "run").unwrap();
+    workspace.prune(Duration::MAX, u64::MAX).unwrap();
+    assert_eq!(workspace.history().unwrap().len(), 1);
+}
+
+#[test]
+fn an_index_that_cannot_be_read_is_not_taken_for_an_empty_one() {
+    for is_link in [false, true] {
+        let fixture = Fixture::new(&[("a", "text")]);
+        fixture.git("init");
+        fixture.git("add a");
+        let (index, moved) = (fixture.root.join(".git/index"), fixture.root.join(".git/moved"));
+        fs::rename(index, &moved).unwrap();
+        let workspace = fixture.open();
+        let mut stage = workspace.stage();
+        let site = stage.site(Staging::Overlay, Default::default()).unwrap();
+        let git = site.folders[0].layer.join(".git");
+        fs::create_dir_all(&git).unwrap();
+        match is_link {
+            true => symlink("moved", git.join("index")).unwrap(),
+            false => _ = fs::copy(moved, git.join("index")).unwrap(),
+        }
+        assert_eq!(stage.seal().unwrap().changes().in_git().is_none(), is_link);
+    }
+}
+
+#[test]
+fn a_held_edit_comes_back_with_its_text_and_lands() {
+    let fixture = Fixture::new(&[("a", "old")]);
+    let workspace = fixture.open();
+    let proposal = writing(&workspace, &[("a", "new"), ("folder/binary", "\0\0\0")]);
+    workspace.hold(&proposal, "run").unwrap();
+    let held = workspace.held("run").unwrap().unwrap();
+    assert_eq!(held.changes().diff(), proposal.changes().diff());
+    workspace.land(&held, "run").unwrap();
+    assert_eq!([fixture.read("a"), fixture.read("folder/binary")], ["new", "\0\0\0"]);
 }

@@ -32,10 +32,10 @@ type Content = Option<(u32, Id)>;
 /// [`toprope_types::ChangeSet::in_git`]: `None` if an index or a commit cannot be read.
 pub(crate) fn review(view: &View, upper: &Tree, changes: &mut Vec<Change>) -> Option<Vec<Change>> {
     let lower = &view.0.tree;
+    // An index that is not there is empty; one that cannot be read is unknown.
     let entries = |tree: &Tree, path: &RelPath| {
-        tree.read(path, index::MAX_BYTES)
-            .ok()
-            .map_or(Some(Entries::new()), |bytes| index::entries(&bytes))
+        let bytes = disk::optional(tree.read(path, index::MAX_BYTES)).ok()?;
+        bytes.map_or(Some(Entries::new()), |bytes| index::entries(&bytes))
     };
     let refreshed: Vec<_> = changes
         .iter()
@@ -268,13 +268,28 @@ fn holds(tree: &Tree, path: &RelPath, content: &Content) -> bool {
     }
 }
 
+/// `None` if it is damaged. An empty name counts as that: its folder would lie no deeper than this
+/// one, so nothing would bound the descent into it.
 fn parse_tree(mut rest: &[u8], id_length: usize) -> Option<BTreeMap<Vec<u8>, (u32, Id)>> {
     let mut entries = BTreeMap::new();
     while !rest.is_empty() {
         let head = rest.split_off(..rest.iter().position(|byte| *byte == 0)?)?;
         let (mode, name) = head.split_at(head.iter().position(|byte| *byte == b' ')?);
         let mode = u32::from_str_radix(std::str::from_utf8(mode).ok()?, 8).ok()?;
-        entries.insert(name[1..].to_vec(), (mode, rest.split_off(..=id_length)?[1..].into()));
+        let name = name.get(1..).filter(|name| !name.is_empty())?;
+        entries.insert(name.to_vec(), (mode, rest.split_off(..=id_length)?[1..].into()));
     }
     Some(entries)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tree_with_an_empty_name_is_damaged() {
+        let parse = |head: &[u8]| parse_tree(&[head, &[7; objects::SHA1]].concat(), objects::SHA1);
+        assert!(parse(b"40000 a\0").is_some());
+        assert!(parse(b"40000 \0").is_none());
+    }
 }

@@ -113,7 +113,7 @@ fn read_with<'b>(
     let (version, count) =
         (word(&mut rest).filter(|version| (2..=4).contains(version))?, word(&mut rest)?);
     let half = |rest: &mut &[u8]| Some(u16::from_be_bytes(rest.split_off(..2)?.try_into().ok()?));
-    let mut path = Vec::new();
+    let (mut path, mut path_bytes) = (Vec::new(), 0);
     for _ in 0..count {
         let start = rest.len();
         let (head, flags) = (rest.split_off(..40 + id_length)?, half(&mut rest)?);
@@ -125,7 +125,11 @@ fn read_with<'b>(
         path.extend(rest.split_off(..rest.iter().position(|byte| *byte == 0)?)?);
         let name = &written[..written.len() - rest.len()];
         rest.split_off(..if version == 4 { 1 } else { 8 - (start - rest.len()) % 8 })?;
-        if path.len().min(NAME_LENGTH.into()) != usize::from(flags & NAME_LENGTH) {
+        // As paths share their starts, a small file could stand for more than fits in memory.
+        path_bytes += path.len() as u64;
+        if path_bytes > MAX_BYTES
+            || path.len().min(NAME_LENGTH.into()) != usize::from(flags & NAME_LENGTH)
+        {
             return None;
         }
         visit(Raw { head, flags, more_flags, name, path: &path });
@@ -152,5 +156,30 @@ pub(super) fn varint(rest: &mut &[u8]) -> Option<usize> {
             return Some(value);
         }
         value = value.checked_add(1)?.checked_mul(128)?;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An index of version 4, in which each path is one byte longer than the one before.
+    fn with_long_paths(count: u32) -> Vec<u8> {
+        let mut bytes = [*b"DIRC", 4u32.to_be_bytes(), count.to_be_bytes()].concat();
+        for number in 0..count {
+            bytes.extend([0; 40 + objects::SHA1]);
+            bytes.extend(NAME_LENGTH.to_be_bytes());
+            bytes.push(0);
+            bytes.extend(vec![b'a'; if number == 0 { 1 << 20 } else { 1 }]);
+            bytes.push(0);
+        }
+        bytes.extend([0; objects::SHA1]);
+        bytes
+    }
+
+    #[test]
+    fn paths_that_add_up_to_more_than_the_limit_are_not_read() {
+        assert_eq!(entries(&with_long_paths(3)).map(|entries| entries.len()), Some(3));
+        assert!(entries(&with_long_paths(300)).is_none());
     }
 }
