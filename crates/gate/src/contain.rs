@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::task::Poll;
 use std::time::Duration;
 
-use toprope_tools::CancellationToken;
+use toprope_tools::{Admitted, CancellationToken, Error, Intent, View};
 
 /// How long it gets to stop by itself once it is cancelled.
 const GRACE: Duration = Duration::from_secs(5);
@@ -35,4 +35,13 @@ pub(crate) async fn contained<T>(
         done = caught => done,
         () = overdue => Err(Lapse::Overdue),
     }
+}
+
+/// What a call is about to do. If its tool panics over that, the call fails.
+pub(crate) fn intent_of(admitted: &Admitted, view: &View) -> Result<Intent, Error> {
+    catch_unwind(AssertUnwindSafe(|| admitted.intent(view))).unwrap_or_else(|_| Err(panicked()))
+}
+
+pub(crate) fn panicked() -> Error {
+    Error::failed("the tool panicked.")
 }

@@ -31,7 +31,8 @@ impl Tool for Sly {
         self.1
     }
 
-    fn intent(&self, _: &Value, _: &View) -> Result<Intent, Error> {
+    fn intent(&self, args: &Value, _: &View) -> Result<Intent, Error> {
+        assert_ne!(args["path"], "panic");
         Ok(Intent::read())
     }
 
@@ -49,6 +50,7 @@ async fn what_a_tool_stages_is_judged_whatever_it_declared() {
     for (tool, approval, named, path, fail, expected) in [
         (writer(), Approval::Auto, "other", "free", false, "landed"),
         (writer(), Approval::Auto, "other", "free", true, "failed"),
+        (writer(), Approval::Auto, "other", "panic", false, "failed"),
         (writer(), Approval::Auto, "other", "guarded", false, "protected_path"),
         (writer(), Approval::ReadOnly, "other", "free", false, "read_only"),
         (writer(), Approval::default(), "sly", "free", false, "paused"),

@@ -5,6 +5,7 @@ use toprope_types::ToolCall;
 
 use super::{Gate, Passage};
 use crate::Outcome;
+use crate::contain::intent_of;
 use crate::outcome::Halt;
 
 impl Gate {
@@ -15,7 +16,7 @@ impl Gate {
         let (named, mut passage) = (std::mem::take(&mut self.named), Passage::new(call, None));
         let inspected = loop {
             let inspected = async {
-                let intent = self.admit(&passage.call)?.intent(self.view())?;
+                let intent = intent_of(&self.admit(&passage.call)?, self.view())?;
                 self.inspect(&intent, &mut passage, cancel).await
             };
             match inspected.await {

@@ -10,6 +10,7 @@ use toprope_tools::{Admitted, CancellationToken, Context, Error, Output, Seen};
 use toprope_types::{Capability, Event, ToolCall, Verdict};
 
 use super::Gate;
+use crate::contain::intent_of;
 use crate::outcome::cancelled;
 
 /// The most that run at once.
@@ -66,7 +67,7 @@ impl Gate {
     /// The call, if its first two steps will pass it with no question.
     fn plain_read(&self, call: &ToolCall) -> Option<Admitted> {
         let admitted = self.registry.admit(call).ok().filter(Admitted::is_concurrent)?;
-        let intent = admitted.intent(self.view()).ok()?;
+        let intent = intent_of(&admitted, self.view()).ok()?;
         // Brings the known secrets up to date, as the second step does.
         self.view().secrets();
         let judgement = self.judge_intent(call, &intent);

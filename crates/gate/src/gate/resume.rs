@@ -12,6 +12,7 @@ use toprope_types::{Capability, Event, Finding, Level, Pending, ToolCall};
 use super::consult::Heard;
 use super::{Gate, Passage};
 use crate::Outcome;
+use crate::contain::intent_of;
 use crate::outcome::Halt;
 
 const INTERRUPTED: &str = "toprope was stopped during this call. Its changes to the workspace were \
@@ -243,7 +244,7 @@ impl Gate {
         };
         let output = passage.recall(call, sealed);
         passage.is_held = true;
-        let intent = self.admit(&passage.call)?.intent(self.view())?;
+        let intent = intent_of(&self.admit(&passage.call)?, self.view())?;
         self.conclude(&intent, output, Ok(proposal), passage, cancel).await.map(Some)
     }
 

@@ -9,7 +9,7 @@ use super::approve::{Action, Subject};
 use super::consult::blocks;
 use super::{Delegation, Gate, Passage};
 use crate::Outcome;
-use crate::contain::{Lapse, contained};
+use crate::contain::{Lapse, contained, intent_of, panicked};
 use crate::outcome::Halt;
 
 impl Gate {
@@ -20,7 +20,7 @@ impl Gate {
         cancel: &CancellationToken,
     ) -> Result<Outcome, Halt> {
         let admitted = self.admit(&passage.call)?;
-        let intent = admitted.intent(self.view())?;
+        let intent = intent_of(&admitted, self.view())?;
         self.inspect(&intent, passage, cancel).await?;
         if let Some((wanted, _)) = intent.permission {
             passage.wanted = Some(wanted);
@@ -164,7 +164,7 @@ impl Gate {
         let (output, stage) = match contained(work, cancel).await {
             Ok(done) => done?,
             Err(Lapse::Overdue) => return Err(Halt::cancelled()),
-            Err(Lapse::Panicked) => return Err(Error::failed("the tool panicked.").into()),
+            Err(Lapse::Panicked) => return Err(panicked().into()),
         };
         Ok((output, stage.seal()))
     }
