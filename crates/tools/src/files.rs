@@ -20,8 +20,9 @@ pub(crate) use self::search::FileSearch;
 pub(crate) use self::write::FileWrite;
 use crate::{Context, Error};
 
-/// Visits the file `start`, or the visible files below it that match `glob`, until `visit` breaks
-/// or the call is cancelled. The glob may be written from the root or from `start`.
+/// Visits the file `start`, or the visible files below it that match `glob`, until `visit` breaks.
+/// The glob may be written from the root or from `start`. A cancelled call fails, since what it has
+/// found would pass for all that there is.
 fn for_each_file(
     context: &Context<'_>,
     start: &RelPath,
@@ -40,9 +41,13 @@ fn for_each_file(
         let below = || RelPath::new(path.as_path().strip_prefix(start.as_path()).ok()?).ok();
         globs.is_empty() || globs.covers(path) || below().is_some_and(|below| globs.covers(&below))
     };
-    Ok(view.walk(start, |path| match context.cancel.is_cancelled() {
+    view.walk(start, |path| match context.cancel.is_cancelled() {
         true => ControlFlow::Break(()),
         false if is_wanted(path) => visit(path),
         false => ControlFlow::Continue(()),
-    })?)
+    })?;
+    match context.cancel.is_cancelled() {
+        true => Err(Error::failed("the run was stopped before all files were looked at.")),
+        false => Ok(()),
+    }
 }

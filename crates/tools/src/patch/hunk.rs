@@ -164,21 +164,19 @@ impl Hunk {
                     .map_or_else(|| starts.clone(), |anchors| first_after_each(&starts, anchors))
             }
         };
-        match starts[..] {
-            [] => Err(miss(&format!("the text of {what}"), &old.join("\n"))),
-            [only] if (from..=file.len()).contains(&only) => Ok(only),
-            [_] => Err(Error::failed(format!(
+        let start = match starts[..] {
+            [] => return Err(miss(&format!("the text of {what}"), &old.join("\n"))),
+            [only] => only,
+            _ => self.position.filter(|claimed| starts.contains(claimed)).ok_or_else(|| {
+                let lines = starts.iter().map(|start| start + 1);
+                nearest::ambiguous(what, path, starts.len(), lines, "Add context lines.")
+            })?,
+        };
+        match (from..=file.len()).contains(&start) {
+            true => Ok(start),
+            false => Err(Error::failed(format!(
                 "{what} is out of order, or past the end of {path}. Add context lines."
             ))),
-            _ => self.position.filter(|claimed| starts.contains(claimed)).ok_or_else(|| {
-                nearest::ambiguous(
-                    what,
-                    path,
-                    starts.len(),
-                    starts.iter().map(|start| start + 1),
-                    "Add context lines.",
-                )
-            }),
         }
     }
 }
