@@ -13,6 +13,8 @@ use html5ever::tokenizer::{
 };
 use url::Url;
 
+use super::MAX_REPEATED;
+
 /// Deeper elements are left out, and their text stays.
 const MAX_DEPTH: usize = 64;
 
@@ -184,7 +186,9 @@ impl Page {
             "td" | "th" => {
                 let span = |name| attribute(name).and_then(|it| it.parse().ok()).unwrap_or(1_u8);
                 let [rows, columns] =
-                    ["rowspan", "colspan"].map(|name| span(name).clamp(1, MAX_SPAN));
+                    ["rowspan", "colspan"].map(|name| usize::from(span(name).clamp(1, MAX_SPAN)));
+                // Markdown has a cell for each place that this one covers, and its text in each row.
+                self.bytes += (rows * columns - 1) * " | ".len() + (rows - 1) * MAX_REPEATED;
                 (format!(r#"<{name} rowspan="{rows}" colspan="{columns}">"#), format!("</{name}>"))
             }
             "pre" => ("<pre><code>".to_owned(), "</code></pre>".to_owned()),
@@ -301,4 +305,17 @@ fn among(names: &'static str, name: &str) -> Option<&'static str> {
 
 fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spans_count_toward_the_size_of_a_page() {
+        let url = Url::parse("https://example.com").unwrap();
+        let is_whole = |cell: &str| reduce(&format!("<table><tr>{}", cell.repeat(8000)), &url).1;
+        assert!(!is_whole("<td rowspan=20 colspan=20>a"));
+        assert!(is_whole("<td rowspan=2 colspan=2>a"));
+    }
 }
