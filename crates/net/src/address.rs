@@ -92,7 +92,7 @@ const DOMAINS: &[(&str, Special)] = &[
 
 impl Special {
     /// What is special about `address`, or `None` if it is public.
-    pub fn of_address(address: IpAddr) -> Option<Self> {
+    pub(crate) fn of_address(address: IpAddr) -> Option<Self> {
         match address {
             IpAddr::V4(address) => of_v4(address),
             IpAddr::V6(address) => of_v6(address),

@@ -54,7 +54,8 @@ impl Client {
         Self::build(url, silence, Via::of(url)?, |builder| builder.redirect(Policy::default()))
     }
 
-    /// One for a single request, which follows no redirect. The runtime goes on while it reads the certificates.
+    /// A client for a single request, which follows no redirect. It is built on another thread, since
+    /// reading the certificates blocks.
     pub(crate) async fn for_one(
         url: &Url,
         silence: Duration,
@@ -86,7 +87,7 @@ impl Client {
             .referer(false)
             .no_proxy();
         if let Some(via) = &via {
-            builder = builder.proxy(reqwest::Proxy::all(via.url.clone())?);
+            builder = builder.proxy(reqwest::Proxy::all(via.url.clone()).map_err(Error::of)?);
         }
         if url.scheme() == "http" && via.as_ref().is_none_or(|via| via.url.scheme() == "http") {
             // Reading the system's certificates is slow, and fails where there are none.
@@ -94,7 +95,8 @@ impl Client {
         } else if let Some(roots) = roots::of_user()? {
             builder = builder.tls_certs_merge(roots);
         }
-        Ok(Self { http: finish(builder).build()?, silence, proxy: via.map(|via| via.variable) })
+        let http = finish(builder).build().map_err(Error::of)?;
+        Ok(Self { http, silence, proxy: via.map(|via| via.variable) })
     }
 
     /// Sends a GET request.
@@ -139,14 +141,14 @@ impl Client {
         let request =
             headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let sent = async {
-            request.send().await.map_err(|error| match (error.is_connect(), error.into(), self.proxy) {
+            request.send().await.map_err(|error| match (error.is_connect(), Error::of(error), self.proxy) {
                 (true, Error::Connect(cause), Some(variable)) => Error::Connect(format!(
                     "{cause}, on the way through the proxy. Check {variable}, or add the host to NO_PROXY"
                 )),
                 (_, error, _) => error,
             })
         };
-        Ok(Response { http: within(self.silence, sent).await?, silence: self.silence })
+        Ok(Response { http: within(self.silence, sent).await??, silence: self.silence })
     }
 }
 
@@ -163,7 +165,7 @@ impl Response {
 
     /// The next piece of the body; `None` at its end.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
-        match within(self.silence, self.http.chunk()).await {
+        match within(self.silence, self.http.chunk()).await?.map_err(Error::of) {
             // Many servers close the connection without ending TLS first.
             Err(Error::Broken(cause)) if cause.contains("close_notify") && self.ends_at_close() => {
                 Ok(None)
@@ -191,11 +193,8 @@ impl Response {
     }
 }
 
-async fn within<T>(
-    limit: Duration,
-    wait: impl Future<Output = Result<T, impl Into<Error>>>,
-) -> Result<T, Error> {
-    tokio::time::timeout(limit, wait).await.map_err(|_| Error::Silent(limit))?.map_err(Into::into)
+async fn within<T>(limit: Duration, wait: impl Future<Output = T>) -> Result<T, Error> {
+    tokio::time::timeout(limit, wait).await.map_err(|_| Error::Silent(limit))
 }
 
 /// A variable of the process, unless it is blank.

@@ -32,6 +32,7 @@ pub enum AddressError {
          --allow-host {host}:{port}",
         if *is_resolved { "resolves to" } else { "is" }
     )]
+    #[non_exhaustive]
     Refused {
         /// In its usual spelling.
         host: String,
@@ -47,6 +48,7 @@ pub enum AddressError {
     Invalid,
     /// The lookup gave no address.
     #[error("cannot find the address of {host}: {cause}")]
+    #[non_exhaustive]
     Unresolved {
         /// In its usual spelling.
         host: String,

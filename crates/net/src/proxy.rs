@@ -12,7 +12,6 @@ use std::future::poll_fn;
 use std::net::{self, IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::task::Poll;
-use std::time::Duration;
 
 use tokio::io::copy_bidirectional;
 use tokio::net::TcpListener;
@@ -25,13 +24,11 @@ use url::Host;
 use self::idle::Watched;
 use self::log::Log;
 use self::route::Target;
+use crate::listener::ACCEPT_PAUSE;
 use crate::{Hosts, Special};
 
 /// Further clients wait in the system's queue.
 const MAX_CONNECTIONS: usize = 256;
-
-/// After `accept` has failed, as it does for want of file descriptors.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// A listener, with the address on the host's loopback that it stands for. With none, its clients speak
 /// to an HTTP proxy.

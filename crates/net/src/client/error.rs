@@ -25,8 +25,9 @@ pub enum Error {
     Broken(String),
 }
 
-impl From<reqwest::Error> for Error {
-    fn from(error: reqwest::Error) -> Self {
+impl Error {
+    /// Not a `From`, which would make reqwest a part of the public interface.
+    pub(super) fn of(error: reqwest::Error) -> Self {
         let error = error.without_url();
         let innermost =
             std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source())

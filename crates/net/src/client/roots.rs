@@ -40,5 +40,6 @@ pub(super) fn of_user() -> Result<Option<Vec<Certificate>>, Error> {
         let read = |folder| load_certs_from_paths(None, Some(Path::new(folder))).certs;
         roots.extend(SYSTEM_FOLDERS.iter().flat_map(read).filter(is_usable));
     }
-    Ok(Some(roots.iter().map(|root| Certificate::from_der(root)).collect::<Result<_, _>>()?))
+    let roots = roots.iter().map(|root| Certificate::from_der(root).map_err(Error::of));
+    roots.collect::<Result<_, _>>().map(Some)
 }

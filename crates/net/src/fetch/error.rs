@@ -32,6 +32,7 @@ pub enum Error {
         "through the proxy in {variable}, plain http may reach an address that was not checked. Use \
          https, or the user can allow it with --allow-host {host}"
     )]
+    #[non_exhaustive]
     PlainByProxy {
         /// The URL's host.
         host: String,
@@ -44,7 +45,7 @@ pub enum Error {
     /// One of the others, for the URL to which a redirect led.
     #[error("after a redirect: {0}")]
     Redirected(Box<Self>),
-    /// There were too many.
+    /// There were too many redirects.
     #[error("the server redirects more than {MAX_REDIRECTS} times. Try another source")]
     Redirects,
     /// The download took too long.
