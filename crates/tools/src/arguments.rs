@@ -27,6 +27,22 @@ pub(crate) fn schema_of<T: JsonSchema>() -> Value {
     schema.into()
 }
 
+/// What a model is shown of `schema`: not the `unoffered` arguments, nor the bounds that go without
+/// saying. Its calls are checked against all of it.
+pub(crate) fn offered(schema: &Value, unoffered: &[&str]) -> Value {
+    let mut schema = schema.clone();
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.retain(|name, _| !unoffered.contains(&name.as_str()));
+        for property in properties.values_mut().filter_map(Value::as_object_mut) {
+            property.retain(|keyword, value| keyword != "minimum" || *value != 0);
+        }
+    }
+    if let Some(keywords) = schema.as_object_mut() {
+        keywords.retain(|keyword, value| keyword != "additionalProperties" || *value != false);
+    }
+    schema
+}
+
 /// The arguments as JSON that fits `schema`, or what is wrong with them.
 ///
 /// Models write `null` for what they leave out, and put quotes around numbers, flags and lists.

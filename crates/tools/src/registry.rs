@@ -28,7 +28,7 @@ pub struct Registry {
 
 struct Registered {
     spec: ToolSpec,
-    /// With the arguments that `spec` leaves out.
+    /// With the arguments and the bounds that `spec` leaves out.
     schema: Value,
     level: Level,
     capabilities: Vec<Capability>,
@@ -105,10 +105,8 @@ impl Registry {
     /// Adds a tool, in place of any of the same name.
     pub fn with<T: Tool>(mut self, tool: T) -> Self {
         let (schema, capabilities) = (tool.schema(), tool.capabilities().to_vec());
-        let mut spec = ToolSpec::new(tool.name(), tool.description(), schema.clone());
-        if let Some(Value::Object(offered)) = spec.schema.get_mut("properties") {
-            offered.retain(|name, _| !tool.unoffered().contains(&name.as_str()));
-        }
+        let offered = arguments::offered(&schema, tool.unoffered());
+        let spec = ToolSpec::new(tool.name(), tool.description(), offered);
         let (level, tool) = (tool.level(), Arc::new(tool));
         let bind = move |json| {
             Ok(Box::new((Arc::clone(&tool), serde_json::from_value::<T::Args>(json)?))
