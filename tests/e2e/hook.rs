@@ -323,12 +323,39 @@ fn a_folder_that_is_reached_by_a_symlink_is_judged_alike() {
     for (tool, input, expected) in [
         ("Bash", command("cat private.txt"), "block hidden_path"),
         ("Bash", command(&format!("rm {}/tests/t.py", link.display())), "block protected_path"),
+        (
+            "Bash",
+            command(&format!("cd {} && rm tests/t.py", link.display())),
+            "block protected_path",
+        ),
+        ("Bash", command(&format!("rm -r {}", link.display())), "block recursive_delete"),
+        ("Bash", command(&format!("rm -r {}-old", link.display())), "pass"),
         ("Bash", command("rm src/a.py"), "pass"),
         ("Write", json!({"file_path": link.join("src/b.py"), "content": ""}), "pass"),
     ] {
         let mut event = claude(&project, tool, input);
         event["cwd"] = json!(link);
         assert_eq!(answer(&project, &[], &event), expected, "{event}");
+    }
+}
+
+#[test]
+fn no_path_hides_behind_many_others() {
+    let project = project();
+    project.sh("mkdir many && cd many && seq 1500 | xargs touch");
+    let names = String::from_iter((0..1500).map(|number| format!("new{number} ")));
+    for (line, expected) in [
+        (format!("touch {names}"), "pass"),
+        (format!("touch {names} tests/t.py"), "block protected_path"),
+        (format!("cat {names} private.txt"), "block hidden_path"),
+        ("mv many other".to_owned(), "pass"),
+    ] {
+        let event = claude(&project, "Bash", command(&line));
+        assert_eq!(answer(&project, &[], &event), expected, "{:.20}", line);
+    }
+    let event = claude(&project, "Bash", command("mv many other"));
+    for last in ["many/1", "many/999", "many/1500"] {
+        assert_eq!(answer(&project, &["--protect", last], &event), "block protected_path");
     }
 }
 

@@ -215,8 +215,8 @@ impl Project {
     ) -> Result<Gate, Stop> {
         let (options, run_id) = (&self.options, &ledger.run_id);
         let is_unisolated = ledger.jail.as_ref().is_some_and(|jail| jail.may_use(Backend::None));
-        let policy =
-            options.policy(workspace.view().root(), &self.environment)?.unisolated(is_unisolated);
+        let policy = options.policy(workspace.view().root(), &self.environment)?;
+        let policy = policy.also_at(self.root.clone()).unisolated(is_unisolated);
         let tools = tools.guarding(self.environment.home(), &options.rules);
         let root = workspace.view().root().to_owned();
         let hooks = Runner::new(options.hooks.active.clone(), root, &self.environment, run_id);

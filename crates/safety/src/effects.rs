@@ -23,8 +23,6 @@ const GIT_VITALS: &str = "HEAD index objects refs packed-refs logs";
 /// Suffixes of files that hold data in bulk.
 const DATA_FILES: &str = "db sqlite sqlite3 sql dump bundle rdb tfstate pem key p12 kdbx";
 
-const MAX_TOUCHED: usize = 1000;
-
 /// How a file is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Write {
@@ -51,9 +49,9 @@ fn tree_of(mut path: PathBuf) -> (PathBuf, bool) {
 
 impl Reader<'_> {
     pub(crate) fn touch(&mut self, path: &Path, how: Touch) {
-        if self.found.touched.len() < MAX_TOUCHED
-            && self.place.zone(path) == Zone::Staged
+        if self.place.zone(path) == Zone::Staged
             && text::is_known(&path.to_string_lossy())
+            && self.spend(path.as_os_str().len())
         {
             let most = self.found.touched.entry(path.to_owned()).or_insert(how);
             *most = how.max(*most);
@@ -89,7 +87,7 @@ impl Reader<'_> {
             Some("every file of the machine")
         } else if self.place.home().starts_with(tree) && self.place.zone(tree) != Zone::Staged {
             Some("the whole home folder")
-        } else if self.place.root.starts_with(tree) {
+        } else if self.place.alias.iter().chain([&self.place.root]).any(|it| it.starts_with(tree)) {
             Some("the whole workspace")
         } else if self.place.tops().any(|top| top.starts_with(tree)) {
             Some("the whole of an added folder")

@@ -64,7 +64,7 @@ pub struct Inspection {
     pub scripts: BTreeSet<PathBuf>,
     /// What it writes to files. Private-use characters stand for what is known only at run time.
     pub written: BTreeMap<PathBuf, String>,
-    /// The first thousand paths of the workspace that it names, with the most that it does to each.
+    /// The paths of the workspace that it names, with the most that it does to each.
     pub touched: BTreeMap<PathBuf, Touch>,
 }
 

@@ -10,6 +10,8 @@ use crate::text::{among, fits};
 #[derive(Clone, Debug)]
 pub struct Place {
     pub(crate) root: PathBuf,
+    /// Another spelling of the root, by way of a symlink.
+    pub(crate) alias: Option<PathBuf>,
     added: Vec<PathBuf>,
     exposed: Vec<PathBuf>,
     home: Option<PathBuf>,
@@ -52,7 +54,14 @@ const SYSTEM_CREDENTIALS: &str = "etc/shadow etc/shadow- etc/gshadow etc/ssl/pri
 impl Place {
     /// A workspace root and the user's home, both absolute.
     pub fn new(root: impl Into<PathBuf>, home: Option<PathBuf>) -> Self {
-        Self { root: root.into(), added: Vec::new(), exposed: Vec::new(), home }
+        Self { root: root.into(), alias: None, added: Vec::new(), exposed: Vec::new(), home }
+    }
+
+    /// The same, where the absolute path `alias` leads to the root too. One that has a `..`, or lies in
+    /// the workspace, is passed over: the folders on its way need not hold the root.
+    pub fn with_alias(self, alias: PathBuf) -> Self {
+        let is_plain = !alias.starts_with(&self.root) && alias.iter().all(|name| name != "..");
+        Self { alias: is_plain.then_some(alias), ..self }
     }
 
     /// The same, with folders whose changes are staged and judged like the workspace's.

@@ -83,6 +83,11 @@ impl Policy {
         Self { inspector: Inspector::new(self.inspector.place.with_added(folders)), ..self }
     }
 
+    /// Lets commands name the root by this absolute path too, which leads there by way of a symlink.
+    pub fn also_at(self, alias: PathBuf) -> Self {
+        Self { inspector: Inspector::new(self.inspector.place.with_alias(alias)), ..self }
+    }
+
     fn relative<S: AsRef<str>>(&self, patterns: &[S]) -> Vec<String> {
         let relative = |pattern: &str| match Path::new(pattern).strip_prefix(&self.root) {
             Ok(inside) => format!("./{}", inside.display()),

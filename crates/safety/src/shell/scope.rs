@@ -21,6 +21,8 @@ pub(crate) struct Scope {
     variables: Rc<BTreeMap<Rc<str>, Rc<str>>>,
     functions: Rc<BTreeMap<Rc<str>, Rc<Command>>>,
     home: Rc<Path>,
+    /// Another spelling of the root, and the root.
+    alias: Option<Rc<(PathBuf, PathBuf)>>,
 }
 
 impl Scope {
@@ -32,6 +34,7 @@ impl Scope {
             variables,
             functions,
             home: place.home().into(),
+            alias: place.alias.clone().map(|alias| Rc::new((alias, place.root.clone()))),
         }
     }
 
@@ -51,6 +54,9 @@ impl Scope {
                 "" | "." => {}
                 ".." => _ = path.pop(),
                 _ => path.push(name),
+            }
+            if let Some((_, root)) = self.alias.as_deref().filter(|(alias, _)| path == *alias) {
+                path.clone_from(root);
             }
         }
         Some(path).filter(|path| path.as_os_str().len() <= 4096)

@@ -340,6 +340,22 @@ fn what_the_user_opened_is_in_reach() {
 }
 
 #[test]
+fn the_root_is_known_by_either_of_its_names() {
+    let place = Place::new("/private/tmp/a/x", None).with_alias("/tmp/a/x".into());
+    let rows = [
+        ("rm -r /tmp/a/x/old /private/tmp/a/x/old /tmp/a/xy", ""),
+        ("rm -r /tmp/a/x", "recursive_delete"),
+        ("rm -r /tmp/a", "recursive_delete"),
+        ("cd /tmp/a && rm -r x/.git", "recursive_delete"),
+        ("cat /tmp/a/x/.env", "credential_access"),
+        ("cat /private/tmp/a/x/.env", "credential_access"),
+    ];
+    check(&rows, |command| inspect_command(command, &place));
+    let place = Place::new("/tmp/a", None).with_alias("/tmp/b/../a".into());
+    check(&[("rm -r /tmp/b", "")], |command| inspect_command(command, &place));
+}
+
+#[test]
 fn work_beyond_the_run_needs_schedule() {
     for (command, needs) in [
         ("echo '* * * * * true' | crontab -", true),

@@ -1,7 +1,10 @@
 //! Judging a call before it starts.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use percent_encoding::percent_decode_str;
-use toprope_safety::{Inspection, find_keys, is_named_like_key};
+use toprope_safety::{Inspection, Touch, find_keys, is_named_like_key};
 use toprope_types::{Capability, Finding, PathClass, Reason, RelPath, Secrets, Verdict};
 
 use super::Policy;
@@ -28,6 +31,11 @@ impl Policy {
             Some(text) => self.judge_command(&self.inspector.command(text)).and(of_paths),
             None => of_paths,
         }
+    }
+
+    /// The absolute paths of the workspace that a command names, with the most that it does to each.
+    pub fn touched(&self, command: &str) -> BTreeMap<PathBuf, Touch> {
+        self.inspector.text_of(command).touched.clone()
     }
 
     fn judge_command(&self, inspection: &Inspection) -> Judgement {

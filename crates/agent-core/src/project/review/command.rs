@@ -4,17 +4,17 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use toprope_gate::Gate;
-use toprope_safety::{Place, Touch, inspect_command};
+use toprope_safety::Touch;
 use toprope_tools::{Error, View};
 use toprope_types::{
-    Change, ChangeSet, Entry, EntryKind, Finding, Globs, PathClass, RelPath, quote,
+    Change, ChangeSet, Entry, EntryKind, Finding, Globs, PathClass, Reason, RelPath, Verdict, quote,
 };
 use toprope_validate::{Judgement, Origin};
 
 use crate::Project;
 
-/// The most files of one folder or pattern that are looked at.
-const MAX_FILES: usize = 1000;
+/// The most changes of one command that are foreseen. One that would make more needs a person.
+const MAX_CHANGES: usize = 20_000;
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 
@@ -27,19 +27,16 @@ pub(super) fn judge(
     project: &Project,
 ) -> (Judgement, Vec<Finding>) {
     let (view, policy) = (gate.view(), gate.policy().clone().unisolated(true));
-    let [spelled, real] = [&project.root, view.root()].map(|root| format!("{}/", root.display()));
-    let (text, folder) = (text.replace(&spelled, &real), toprope_config::real_path(folder));
+    let folder = toprope_config::real_path(folder);
     let text = match folder == view.root() {
-        true => text,
+        true => text.to_owned(),
         false => format!("cd {}\n{text}", quote([folder.to_string_lossy()])),
     };
-    let added = view.added_folders().map(Into::into).collect();
-    let place = Place::new(view.root(), project.environment.home()).with_added(added);
     let is_exposed = |path: &Path| {
         project.options.expose.iter().any(|it| path.starts_with(view.root().join(it)))
     };
     let (mut changes, mut refusals) = (Vec::new(), Vec::new());
-    for (path, touch) in inspect_command(&text, &place).touched {
+    for (path, touch) in policy.touched(&text) {
         if touch == Touch::Read && is_exposed(&path) {
             continue;
         }
@@ -47,12 +44,20 @@ pub(super) fn judge(
         let resolved =
             if touch >= Touch::Move { view.resolve_link(&name) } else { view.resolve(&name) };
         match resolved {
+            Ok(_) if changes.len() > MAX_CHANGES => {}
             Ok(path) => changes.extend(foreseen(path, touch, view)),
             // Commands may read what file tools may not: `.git`, and much of the machine.
             Err(toprope_sandbox::Error::Managed(_) | toprope_sandbox::Error::Outside(_))
                 if touch == Touch::Read => {}
             Err(error) => refusals.extend(Error::from(error).refusal().cloned()),
         }
+    }
+    if changes.len() > MAX_CHANGES {
+        let message = format!(
+            "This would change over {MAX_CHANGES} files, which cannot all be checked. Take smaller \
+             steps."
+        );
+        refusals.push(Finding::new("too_complex", Verdict::Ask, Reason::ResourceLimit, message));
     }
     let of_paths = policy.judge(&ChangeSet::new(changes), &Origin::command(&text));
     (policy.inspect(Some(&text), []).and(of_paths), refusals)
@@ -96,7 +101,7 @@ fn files_below(
     let mut files = Vec::new();
     _ = view.walk(folder, |file| {
         files.extend(is_wanted(file).then(|| file.clone()));
-        if files.len() < MAX_FILES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if files.len() <= MAX_CHANGES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     files
 }
