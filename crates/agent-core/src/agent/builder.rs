@@ -132,6 +132,7 @@ impl Builder {
                 options: own.options,
                 events,
                 approver: own.approver.or(host.approver),
+                hidden: [own.hidden, host.hidden].concat(),
                 ..host
             }
         });
