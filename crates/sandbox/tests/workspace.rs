@@ -317,6 +317,32 @@ fn an_index_that_cannot_be_read_is_not_taken_for_an_empty_one() {
 }
 
 #[test]
+fn a_commit_or_a_pack_that_cannot_be_read_is_not_passed_over() {
+    let commit = "-c user.name=a -c user.email=a@localhost commit -qF ../message";
+    for (message_bytes, repack, is_read) in [
+        (10, "status", true),
+        (10, "repack -qad", true),
+        (10, "-c pack.indexVersion=1 repack -qad", false),
+        (33 << 20, "status", false),
+        (33 << 20, "repack -qad", false),
+    ] {
+        let (theirs, fixture) = (Fixture::new(&[("a", "text")]), Fixture::new(&[]));
+        fs::write(theirs.top.path().join("message"), "m".repeat(message_bytes)).unwrap();
+        ["init", "add a", commit, repack].into_iter().for_each(|args| theirs.git(args));
+        fixture.git("init");
+        let workspace = fixture.open();
+        let mut stage = workspace.stage();
+        let site = stage.site(Staging::Overlay, Default::default()).unwrap();
+        let git = site.folders[0].layer.join(".git");
+        fs::create_dir_all(&git).unwrap();
+        fs::rename(theirs.root.join(".git/objects"), git.join("objects")).unwrap();
+        let sealed = stage.seal().unwrap();
+        let found = sealed.changes().in_git().map(|changes| changes.len());
+        assert_eq!(found, is_read.then_some(1), "{message_bytes} {repack}");
+    }
+}
+
+#[test]
 fn a_held_edit_comes_back_with_its_text_and_lands() {
     let fixture = Fixture::new(&[("a", "old")]);
     let workspace = fixture.open();

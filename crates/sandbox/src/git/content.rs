@@ -84,19 +84,19 @@ pub(crate) fn review(view: &View, upper: &Tree, changes: &mut Vec<Change>) -> Op
                 &entries(upper, &change.path)?,
             );
         }
-        let is_clone = matches!(lower.metadata(git), Ok(None));
-        let packs = repository.objects.new.packs().iter().filter(|_| !is_clone);
+        let (objects, is_clone) = (&repository.objects, matches!(lower.metadata(git), Ok(None)));
+        let packs = if is_clone { &[] } else { objects.new.packs() };
+        let is_new_pack = |it: &&&Change| it.before.is_none() && it.path.name().ends_with(".idx");
+        if !is_clone && packs.len() < written.iter().filter(is_new_pack).count() {
+            return None;
+        }
         let loose = written.iter().filter_map(|change| {
-            objects::from_hex(
-                format!("{}{}", change.path.parent()?.name(), change.path.name()).as_bytes(),
-            )
+            let hex = format!("{}{}", change.path.parent()?.name(), change.path.name());
+            objects::from_hex(hex.as_bytes())
         });
-        for id in loose.chain(packs.flat_map(|pack| pack.ids().map(Id::from))) {
-            if let Some(commit) = (!repository.objects.old.has(&id))
-                .then(|| repository.objects.read(&id, Kind::Commit))
-                .flatten()
-            {
-                review.commit(&repository, &commit)?;
+        for id in loose.chain(packs.iter().flat_map(|pack| pack.ids().map(Id::from))) {
+            if !objects.old.has(&id) && !objects.new.is_no_commit(&id) {
+                review.commit(&repository, &objects.read(&id, Kind::Commit)?)?;
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
 
 use cap_std::fs::Dir;
 use miniz_oxide::inflate::decompress_to_vec_zlib_with_limit;
@@ -97,19 +98,33 @@ impl Layer {
             .ok()
     }
 
+    /// Whether it is there, and plainly no commit. That costs little, however large it is.
+    pub(super) fn is_no_commit(&self, id: &[u8]) -> bool {
+        match self.loose(id) {
+            Some(file) => ["blob ", "tree ", "tag "].contains(&&*kind_of(&file)),
+            None => self.packs().iter().any(|pack| pack.is_no_commit(id)),
+        }
+    }
+
     fn read(&self, id: &[u8], kind: Kind) -> Option<Vec<u8>> {
-        let Some(mut file) = self.loose(id) else {
+        let Some(file) = self.loose(id) else {
             return self.packs().iter().find_map(|pack| pack.read(id, kind));
         };
-        // The kind is in the first bytes, so a large object of another kind costs nothing.
+        kind_of(&file).eq_ignore_ascii_case(&format!("{kind:?} ")).then_some(())?;
         let mut packed = Vec::new();
-        (&mut file).take(2048).read_to_end(&mut packed).ok()?;
-        let start = decompress_to_vec_zlib_with_limit(&packed, 64).unwrap_or_else(|cut| cut.output);
-        start.starts_with(format!("{kind:?} ").to_lowercase().as_bytes()).then_some(())?;
         file.take(MAX_BYTES as u64).read_to_end(&mut packed).ok()?;
         let mut object = decompress_to_vec_zlib_with_limit(&packed, MAX_BYTES).ok()?;
         Some(object.split_off(object.iter().position(|byte| *byte == 0)? + 1))
     }
+}
+
+/// The first word of a loose object, with the space after it.
+fn kind_of(file: &std::fs::File) -> String {
+    let mut packed = [0; 2048];
+    let length = file.read_at(&mut packed, 0).unwrap_or(0);
+    let start = decompress_to_vec_zlib_with_limit(&packed[..length], 64);
+    let start = start.unwrap_or_else(|cut| cut.output);
+    String::from_utf8_lossy(&start).split_inclusive(' ').next().unwrap_or_default().to_owned()
 }
 
 pub(super) fn from_hex(hex: &[u8]) -> Option<Id> {

@@ -28,6 +28,16 @@ pub(super) struct Pack {
     file: File,
 }
 
+/// Where compressed bytes start, and how many they unpack to.
+type Part = (u64, usize);
+
+/// How an object is stored: a whole one, and the deltas from it, the last first.
+struct Chain {
+    kind: u8,
+    base: Part,
+    deltas: Vec<Part>,
+}
+
 impl Pack {
     pub(super) fn open(dir: &Dir, stem: &str, id_length: usize) -> Option<Self> {
         let index = disk::read(dir, format!("{stem}.idx"), MAX_INDEX_BYTES).ok()?;
@@ -68,6 +78,17 @@ impl Pack {
 
     /// `None` if it is missing, damaged or of another kind.
     pub(super) fn read(&self, id: &[u8], kind: Kind) -> Option<Vec<u8>> {
+        let Chain { base, deltas, .. } = self.chain(id).filter(|it| it.kind == kind as u8)?;
+        let apply = |object: Vec<u8>, delta: &Part| patch(&object, &self.inflate(*delta)?);
+        deltas.iter().rev().try_fold(self.inflate(base)?, apply)
+    }
+
+    /// Whether it is there, and plainly no commit.
+    pub(super) fn is_no_commit(&self, id: &[u8]) -> bool {
+        self.chain(id).is_some_and(|chain| chain.kind != Kind::Commit as u8)
+    }
+
+    fn chain(&self, id: &[u8]) -> Option<Chain> {
         let (mut offset, mut deltas) = (self.offset_of(id)?, Vec::new());
         while deltas.len() < MAX_CHAIN {
             let header = self.bytes_at(offset, 64)?;
@@ -75,25 +96,21 @@ impl Pack {
             let first = *rest.split_off_first()?;
             let high_bits = if first & 0x80 == 0 { 0 } else { size(&mut rest)? };
             let length = high_bits.checked_mul(16)? | usize::from(first & 0x0f);
-            let base = match first >> 4 & 7 {
+            let kind = first >> 4 & 7;
+            let base = match kind {
                 DELTA_BY_OFFSET => Some(offset.checked_sub(varint(&mut rest)? as u64)?),
                 DELTA_BY_ID => Some(self.offset_of(rest.split_off(..self.id_length)?)?),
-                found => (found == kind as u8).then_some(None)?,
+                _ => None,
             };
-            let start = offset + (header.len() - rest.len()) as u64;
-            let Some(base) = base else {
-                let apply = |object: Vec<u8>, &(start, length): &_| {
-                    patch(&object, &self.inflate(start, length)?)
-                };
-                return deltas.iter().rev().try_fold(self.inflate(start, length)?, apply);
-            };
-            deltas.push((start, length));
+            let part = (offset + (header.len() - rest.len()) as u64, length);
+            let Some(base) = base else { return Some(Chain { kind, base: part, deltas }) };
+            deltas.push(part);
             offset = base;
         }
         None
     }
 
-    fn inflate(&self, start: u64, length: usize) -> Option<Vec<u8>> {
+    fn inflate(&self, (start, length): Part) -> Option<Vec<u8>> {
         let most_packed = (length <= MAX_BYTES).then(|| length + length / 8 + 128)?;
         decompress_to_vec_zlib_with_limit(&self.bytes_at(start, most_packed)?, length + 1).ok()
     }
