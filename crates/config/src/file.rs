@@ -45,9 +45,17 @@ fn unusable(path: &Path, problem: impl Into<String>) -> Error {
     Error::File { path: path.to_owned(), problem: problem.into() }
 }
 
-/// `None` unless a regular file is there, so that a FIFO in a repository is never waited for.
+/// `None` if no regular file is there, so that a FIFO in a repository is never waited for. A symlink
+/// that leads nowhere is an error, or what its file protects would silently be open.
 pub(crate) fn read_if_present(path: &Path) -> Result<Option<String>, Error> {
-    path.is_file().then(|| read_text(path, MAX_BYTES)).transpose()
+    match path.metadata() {
+        Ok(found) => found.is_file().then(|| read_text(path, MAX_BYTES)).transpose(),
+        Err(error) if path.is_symlink() => Err(unusable(
+            path,
+            format!("its symlink cannot be followed: {error}. Mend or remove it."),
+        )),
+        Err(_) => Ok(None),
+    }
 }
 
 /// `text` with a line feed at the end of each line, however it was saved.

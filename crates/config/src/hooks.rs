@@ -177,14 +177,10 @@ fn parse(path: &Path, name: &str, dialect: Dialect) -> Result<Settings, Error> {
         Some(text) => {
             Settings::parse(&text, name, dialect).map_err(|error| broken(error.to_string()))
         }
-        None if path.symlink_metadata().is_err()
-            || path.canonicalize().is_ok_and(|real| real == Path::new("/dev/null")) =>
-        {
+        None if path.canonicalize().ok().is_none_or(|real| real == Path::new("/dev/null")) => {
             Ok(Settings::default())
         }
-        None => Err(broken(
-            "it is no regular file, or a symlink to none. Mend or remove it.".to_owned(),
-        )),
+        None => Err(broken("it is no regular file. Mend or remove it.".to_owned())),
     }
 }
 

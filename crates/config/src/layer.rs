@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use toml::Spanned;
-use toprope_types::{Catalog, CommandRule, McpServer, Rules};
+use toprope_types::{Catalog, CommandRule, Digest, McpServer, Rules};
 
 use crate::problem::{self, Problem};
 use crate::{
@@ -40,6 +40,8 @@ pub(crate) struct Layer {
     pub(crate) catalog: Catalog,
     /// `[mcp_servers]`, which [`mcp::Listed`] puts together.
     pub(crate) mcp_servers: BTreeMap<String, McpServer>,
+    /// Of what its file says, whatever the comments and the layout.
+    pub(crate) digest: Option<Digest>,
 }
 
 type Table = BTreeMap<Spanned<String>, toml::Value>;
@@ -98,6 +100,7 @@ impl Layer {
     fn parse(text: &str, file: &str) -> Result<Self, Problem> {
         let (mut table, mut layer): (Table, _) =
             (toml::from_str(text).map_err(problem::of_toml)?, Self::default());
+        layer.digest = serde_json::to_value(&table).ok().map(Digest::of_json);
         if let Some(key) = table
             .iter()
             .find(|(key, value)| key.as_ref() == "shell" && value.is_table())
@@ -144,7 +147,16 @@ impl Layer {
 
     /// Puts `higher` over this. Its lists replace these, but `protect` and the tests only ever grow.
     pub(crate) fn apply(&mut self, higher: Self) {
-        let Self { mut keys, rules, limits, policy_rules, tests, catalog, mcp_servers: _ } = higher;
+        let Self {
+            mut keys,
+            rules,
+            limits,
+            policy_rules,
+            tests,
+            catalog,
+            mcp_servers: _,
+            digest: _,
+        } = higher;
         for choice in CHOICES
             .iter()
             .filter(|choice| choice.iter().any(|key| keys.get(*key).is_some_and(is_on)))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::mem::take;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use toprope_types::{
     Catalog, CommandRules, Digest, Environment, Limits, McpServer, Rules, excerpt,
 };
@@ -133,7 +133,7 @@ impl Config {
 
         // A run that is resumed tells by these whether its files have changed.
         let commands = Vec::from_iter(hooks.active.iter().map(|hook| (hook.event, hook.command())));
-        let files = Some(Digest::of(format!("{all:?} {workspace:?} {commands:?}").as_bytes()));
+        let files = Some(Digest::of_json(json!([all.digest, workspace.digest, commands])));
         let folder = folder.and_then(|folder| folder.into_os_string().into_string().ok());
         let origin = Origin { folder, digest: Digests { files, trusted }, address: None };
 

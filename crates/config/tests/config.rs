@@ -308,3 +308,33 @@ fn init_finds_the_test_command_and_every_example_in_it_is_valid() {
         assert_eq!(fs::read_to_string(&path).unwrap(), "auto = true");
     }
 }
+
+#[test]
+fn a_config_whose_symlink_leads_nowhere_is_not_taken_for_an_empty_one() {
+    for name in ["toprope.toml", "toprope/config.toml"] {
+        let top = tempfile::tempdir().unwrap();
+        let (top, flags) = (top.path(), Settings::default());
+        let environment = Environment::from_iter([("XDG_CONFIG_HOME", top.to_str().unwrap())]);
+        fs::create_dir(top.join("toprope")).unwrap();
+        std::os::unix::fs::symlink(top.join("shared.toml"), top.join(name)).unwrap();
+        let error = Config::load(&environment, top, &flags).unwrap_err().to_string();
+        assert!(error.contains(name) && error.contains("symlink"), "{error}");
+
+        fs::write(top.join("shared.toml"), "protect = ['a']").unwrap();
+        assert_eq!(Config::load(&environment, top, &flags).unwrap().settings.reach.protect, ["a"]);
+    }
+}
+
+/// Runs store this digest, so it must not change with the code.
+#[test]
+fn the_digest_of_the_files_depends_on_what_they_say_alone() {
+    let digest =
+        |text| load("", text, "").unwrap().to_remember().unwrap()["digest"]["files"].clone();
+    let first = digest("max_steps = 3\n[mcp_servers.a]\ncommand = 'a'\nargs = ['b']");
+    assert_eq!(
+        first,
+        digest("# Short\r\nmax_steps=3\r\nmcp_servers.a = {args=['b'], command='a'}")
+    );
+    assert_ne!(first, digest("max_steps = 3\n[mcp_servers.a]\ncommand = 'a'\nargs = ['c']"));
+    assert_eq!(first, "PIN");
+}
