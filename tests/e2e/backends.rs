@@ -35,6 +35,39 @@ fn without_user_namespaces_landlock_takes_over_and_says_so() {
 }
 
 #[test]
+fn a_trial_is_noted_and_holds_only_where_it_was_made() {
+    let project = Project::new(&[]);
+    let run = |setup: &str, replies: &[&str]| {
+        let server = Server::start(replies.iter().map(|line| bash(line)));
+        let flags = [SHELL, &["--container-engine", "absent"]].concat();
+        let mut command = project.command(&server, &flags);
+        Run::of(
+            &mut if setup.is_empty() { command } else { project.after(setup, &command) },
+            &server,
+        )
+    };
+    let note = project.top.path().join("home/.cache/toprope/sandbox-trial");
+    for _ in 0..2 {
+        assert_eq!(run("", &[]).report["sandbox"], "namespace");
+        assert!(note.exists());
+    }
+    assert_eq!(run(DENY_NAMESPACES, &[]).report["sandbox"], "landlock");
+    let stopped = run(DENY_BOTH, &[]);
+    assert!(stopped.code == 1 && stopped.requests.is_empty());
+}
+
+/// The note knows nothing of the limit on network namespaces.
+#[test]
+fn a_note_that_is_wrong_gives_way_to_the_next_back_end() {
+    let project = Project::new(&[]);
+    let setup = r#""$@" >/dev/null; rm ran; echo 0 > /proc/sys/user/max_net_namespaces"#;
+    let server = Server::start([bash("touch ran"), say("Done."), bash("touch ran")]);
+    let run = Run::of(&mut project.after(setup, &project.command(&server, SHELL)), &server);
+    assert_eq!((&run.report["sandbox"], project.has("ran")), (&json!("landlock"), true));
+    assert!(!project.top.path().join("home/.cache/toprope/sandbox-trial").exists());
+}
+
+#[test]
 fn with_no_sandbox_nothing_runs_unless_that_is_allowed() {
     let project = Project::new(&[]);
     for (setup, flags, code, said) in [

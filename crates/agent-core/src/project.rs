@@ -18,7 +18,7 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 use toprope_gate::{Approver, Gate};
 use toprope_hooks::Runner;
-use toprope_jail::{Command, Jail};
+use toprope_jail::Jail;
 use toprope_net::proxy::Proxy;
 use toprope_sandbox::{Reach, Workspace};
 use toprope_store::Store;
@@ -186,15 +186,19 @@ impl Project {
         Ok(None)
     }
 
-    /// Settles the back end, with a command that does nothing.
+    /// Settles the back end, and refuses one that the level does not allow.
     pub(crate) async fn settle(
         &self,
         jail: &Jail,
         workspace: &Workspace,
         cancel: &CancellationToken,
     ) -> Result<(), Stop> {
-        let nothing = Command::direct(&["true".to_owned()]);
-        jail.run(&mut workspace.stage(), &nothing, cancel).await.map_err(Stop::error)?;
+        let cache = toprope_config::cache_dir(&self.environment);
+        jail.settle(workspace.stage(), cache.as_deref(), cancel).await.map_err(Stop::error)?;
+        self.check_isolation(jail)
+    }
+
+    fn check_isolation(&self, jail: &Jail) -> Result<(), Stop> {
         match self
             .options
             .level

@@ -39,7 +39,7 @@ pub fn config_dir(environment: &Environment) -> Option<PathBuf> {
     own_folder(environment, "XDG_CONFIG_HOME", ".config")
 }
 
-/// Where the index goes: `$XDG_CACHE_HOME/toprope`, if there is such a place.
+/// Where the index and other caches go: `$XDG_CACHE_HOME/toprope`, if there is such a place.
 pub fn cache_dir(environment: &Environment) -> Option<PathBuf> {
     own_folder(environment, "XDG_CACHE_HOME", ".cache")
 }

@@ -6,6 +6,7 @@ use std::io;
 use toprope_sandbox::{Site, Staging};
 use toprope_types::Backend;
 
+use crate::trial::Note;
 use crate::{End, Error, Finished, Settings, hints};
 
 #[derive(Debug)]
@@ -15,6 +16,8 @@ pub(crate) struct Choice {
     /// Why each earlier one was passed over.
     failures: Vec<(Backend, String)>,
     has_run: bool,
+    /// What vouches for the first until then.
+    note: Option<Note>,
     copies: bool,
     notices: Vec<String>,
 }
@@ -27,12 +30,32 @@ impl Choice {
             one => [one].into(),
         };
         candidates.retain(|backend| *backend != Backend::None || settings.allow_unsandboxed);
-        let (failures, notices) = Default::default();
-        Self { candidates, failures, has_run: false, copies: settings.copy_workspace, notices }
+        let (failures, note, notices) = Default::default();
+        Self {
+            candidates,
+            failures,
+            has_run: false,
+            note,
+            copies: settings.copy_workspace,
+            notices,
+        }
     }
 
     pub(crate) fn settled(&self) -> Option<Backend> {
-        self.candidates.front().copied().filter(|_| self.has_run)
+        self.candidates.front().copied().filter(|_| self.has_run || self.note.is_some())
+    }
+
+    pub(crate) fn has_run(&self) -> bool {
+        self.has_run
+    }
+
+    /// Whether namespaces come first, and no rule of the run depends on whether they work.
+    pub(crate) fn may_trust_note(&self) -> bool {
+        self.candidates.front() == Some(&Backend::Namespace) && !self.may_use(Backend::None)
+    }
+
+    pub(crate) fn trust(&mut self, note: Note) {
+        self.note = Some(note);
     }
 
     pub(crate) fn may_use(&self, backend: Backend) -> bool {
@@ -56,6 +79,7 @@ impl Choice {
     }
 
     pub(crate) fn pass_over(&mut self, backend: Backend, cause: String) -> Result<(), Error> {
+        self.note.take().inspect(Note::remove);
         if self.has_run {
             return Err(Error::Broken(io::Error::other(cause)));
         }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use toprope_sandbox::{Site, Staging};
 
-use crate::host::{Host, read_text};
+use crate::host::Host;
+use crate::user_files::read_text;
 
 /// The file in the command's home to which git writes each command that it runs.
 pub(crate) const TRACE: &str = ".git-trace";

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use toprope_sandbox::Site;
-use toprope_types::{Environment, Text};
+use toprope_types::Environment;
 
 use crate::network::Certificates;
 use crate::{Command, git};
@@ -305,12 +305,6 @@ pub(crate) fn variable(name: &str, path: &Path) -> (String, String) {
 
 pub(crate) fn variables_of(table: &[(&str, &str)]) -> Variables {
     table.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect()
-}
-
-/// A small text file of the user's.
-pub(crate) fn read_text(path: &Path) -> Option<String> {
-    path.metadata().ok().filter(|found| found.is_file() && found.len() <= 1 << 20)?;
-    Text::decode(&std::fs::read(path).ok()?).map(Text::into_string)
 }
 
 /// The programs elsewhere that the symlinks in a `PATH` entry name. Nothing beside them is shown.

@@ -1,6 +1,7 @@
 //! Runs commands in the first back end that works.
 
 use std::io;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -12,7 +13,8 @@ use crate::choice::Choice;
 use crate::container::Containers;
 use crate::host::Host;
 use crate::output::Output;
-use crate::{Command, Finished, git, hints};
+use crate::trial::Note;
+use crate::{Command, End, Finished, git, hints};
 
 /// Runs commands. Clones share the choice of back end, and the container.
 #[derive(Clone, Debug)]
@@ -113,7 +115,7 @@ impl Jail {
         }))
     }
 
-    /// The back end that commands run in; `None` until one has.
+    /// The back end that commands run in; `None` until that is [settled](Self::settle).
     pub fn backend(&self) -> Option<Backend> {
         self.choice().settled()
     }
@@ -149,6 +151,28 @@ impl Jail {
         self.0.choice.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Settles the back end, with a command that does nothing. That namespaces work is noted in the
+    /// folder `cache`, and holds until the machine restarts or this program's rights change. Should the
+    /// first real command find otherwise, it takes the next back end.
+    pub async fn settle(
+        &self,
+        mut stage: Stage,
+        cache: Option<&Path>,
+        cancel: &CancellationToken,
+    ) -> Result<(), Error> {
+        let note = cache.filter(|_| self.choice().may_trust_note()).and_then(Note::new);
+        match note {
+            Some(note) if note.is_there() => self.choice().trust(note),
+            note => {
+                let nothing = Command::direct(&["true".to_owned()]);
+                let end = self.run(&mut stage, &nothing, cancel).await?.end;
+                let works = end == End::Exited(0) && self.backend() == Some(Backend::Namespace);
+                note.filter(|_| works).inspect(Note::write);
+            }
+        }
+        Ok(())
+    }
+
     /// Runs `command` with its writes going to `stage`. The first command settles the back end.
     ///
     /// Dropping the future kills the command too, as does the death of this process.
@@ -171,7 +195,7 @@ impl Jail {
             }
             let site = match site(stage, staging, command, cancel).await {
                 Err(error @ StageError::Unusable { .. })
-                    if staging == Staging::InPlace && self.backend().is_none() =>
+                    if staging == Staging::InPlace && !self.choice().has_run() =>
                 {
                     self.choice()
                         .pass_over(backend, error.to_string().trim_end_matches('.').to_owned())?;

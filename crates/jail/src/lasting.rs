@@ -3,13 +3,12 @@
 
 mod maven;
 
-use std::fs::{self, File};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use toprope_types::Backend;
 
-use crate::host::{Variables, read_text, variable};
+use crate::host::{Variables, variable};
 use crate::jail::Job;
 
 const ALWAYS: &[&str] = &[".cache", ".gradle", ".m2", ".npm"];
@@ -74,6 +73,7 @@ impl Lasting {
     /// The same for a command that finds the folders where they are, with the user's settings for Cargo.
     #[cfg(target_os = "linux")]
     pub(crate) fn moved_in_place(&self, host: &crate::host::Host) -> Variables {
+        use crate::user_files::{read_text, replace};
         let (moved, config) = (self.moved(&self.top), host.cargo_home());
         let config = config.filter(|_| !moved.is_empty()).map(|home| home.join("config.toml"));
         if let Some(text) = config.and_then(|path| read_text(&path)) {
@@ -88,13 +88,4 @@ pub(crate) fn java_variables(home: &Path) -> Variables {
     let home_option = home.to_str().filter(|home| !home.contains(char::is_whitespace));
     let maven = home_option.map(|home| ("MAVEN_OPTS".to_owned(), format!("-Duser.home={home}")));
     maven.into_iter().chain([variable("GRADLE_USER_HOME", &home.join(".gradle"))]).collect()
-}
-
-/// Writes a file at the top of a lasting folder. A symlink that a command left there is not followed.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    if !path.is_symlink() && read_text(path).is_some_and(|held| held == text) {
-        return Ok(());
-    }
-    _ = fs::remove_file(path);
-    File::create_new(path)?.write_all(text.as_bytes())
 }

@@ -47,6 +47,8 @@ mod plan;
 mod ports;
 mod processes;
 mod service;
+mod trial;
+mod user_files;
 mod watchdog;
 
 pub use command::{Command, End, Finished, Live, Stream};

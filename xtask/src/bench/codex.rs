@@ -1,5 +1,6 @@
 //! Start, memory, commands and tokens, against Codex CLI.
 
+use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
@@ -54,6 +55,12 @@ pub(super) fn compare(agents: &[Agent; 2], target: &Path) -> Result<bool> {
             figures.memory.push(last.memory);
         }
     }
+    let mut with_trial = Vec::new();
+    for _ in 0..ROUNDS {
+        fs::remove_file(places[0].root.join("../home/.cache/toprope/sandbox-trial"))?;
+        let (started, seen) = agents[0].drive(&places[0], &[])?;
+        with_trial.extend(seen.first().map(|first| first.time - started));
+    }
     let ([ours, theirs], peer) = (figures, format!("Codex {CODEX_VERSION}"));
     let amounts = |measure, [ours, theirs]: [f64; 2], unit, share: f64| {
         let shown = [format!("{ours:.0}{unit}"), format!("{peer}: {theirs:.0}{unit}")];
@@ -61,6 +68,7 @@ pub(super) fn compare(agents: &[Agent; 2], target: &Path) -> Result<bool> {
     };
     let met = [
         row("start to first request", &ours.starts, (&peer, &theirs.starts), Some(1.0 / 8.0)),
+        row("the same with a trial of the sandbox", &with_trial, (&peer, &theirs.starts), None),
         amounts(
             "peak memory",
             [&ours, &theirs].map(|it| median(&it.memory) as f64 / 1048576.0),

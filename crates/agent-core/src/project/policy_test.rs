@@ -56,8 +56,10 @@ impl Project {
     async fn prove(&self, ledger: &mut Ledger) -> Result<Proof, Stop> {
         let (mut workspace, (jail, commands)) = (self.open()?, self.commands(ledger)?);
         ledger.warn_all(workspace.take_notices());
+        // A proof takes nothing from an earlier run's trial.
+        let settled = jail.settle(workspace.stage(), None, &self.cancel).await.map_err(Stop::error);
         let settled =
-            self.settle(&jail, &workspace, &self.cancel).await.map_err(|stop| stop.reason);
+            settled.and_then(|()| self.check_isolation(&jail)).map_err(|stop| stop.reason);
         let backend = settled.map(|()| jail.backend().unwrap_or(Backend::None));
         ledger.warn_all(backend.clone().err());
         let mut tester =

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use roxmltree::{Document, Node};
 
-use super::replace;
-use crate::host::{Host, read_text};
+use crate::host::Host;
+use crate::user_files::{read_text, replace};
 
 const START: &str = "<settings><!-- The user's mirrors, from toprope. -->\n<mirrors>\n";
 const END: &str = "</mirrors>\n</settings>\n";

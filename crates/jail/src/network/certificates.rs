@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use toprope_types::Environment;
 
-use crate::host::{Variables, read_text, variable};
+use crate::host::{Variables, variable};
 use crate::jail::Job;
+use crate::user_files::read_text;
 
 /// Each is read on the host, and set for the command.
 pub(super) const FILES: &[&str] = &[
