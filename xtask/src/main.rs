@@ -122,3 +122,19 @@ fn copy_sources(root: &Path, copy: &Path) -> Result<()> {
     let sources = ["Cargo.toml", "Cargo.lock", "crates", "fuzz", "tests", "xtask"];
     run(Command::new("cp").arg("-R").args(sources).arg(copy).current_dir(root))
 }
+
+/// Writes a file, and the folders that it is in.
+fn write(path: &Path, text: &str) -> Result<()> {
+    std::fs::create_dir_all(path.parent().context("no folder")?)?;
+    Ok(std::fs::write(path, text)?)
+}
+
+/// The process that runs `sleep` for just these `seconds`, if there is one.
+fn sleeper(seconds: &str) -> Result<Option<i32>> {
+    let is_it = |process: &std::fs::DirEntry| {
+        std::fs::read(process.path().join("cmdline"))
+            .is_ok_and(|line| line == format!("sleep\0{seconds}\0").as_bytes())
+    };
+    let found = std::fs::read_dir("/proc")?.flatten().find(is_it);
+    Ok(found.and_then(|process| process.file_name().to_str()?.parse().ok()))
+}

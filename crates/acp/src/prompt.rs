@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
+use agent_client_protocol::v1::schema::{
+    BlobResourceContents, ContentBlock, EmbeddedResourceResource, TextResourceContents,
+};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use toprope_types::{Image, Observation};
@@ -18,7 +20,7 @@ pub(crate) struct Prompt {
 }
 
 impl Prompt {
-    /// Leaves out the text of a file that the conversation `hides`. The error says what cannot be taken.
+    /// Leaves out the content of a file that the conversation `hides`. The error says what cannot be taken.
     pub(crate) fn read(
         blocks: Vec<ContentBlock>,
         hides: impl Fn(&Path) -> bool,
@@ -30,10 +32,15 @@ impl Prompt {
                 ContentBlock::ResourceLink(link) => prompt.add(&mention(&link.uri)),
                 ContentBlock::Image(image) => prompt.add_image(&image.data)?,
                 ContentBlock::Resource(embedded) => match embedded.resource {
-                    EmbeddedResourceResource::TextResourceContents(file)
-                        if file_of(&file.uri).is_some_and(|(path, _)| hides(&path)) =>
-                    {
-                        prompt.add(&mention(&file.uri))
+                    EmbeddedResourceResource::TextResourceContents(TextResourceContents {
+                        uri,
+                        ..
+                    })
+                    | EmbeddedResourceResource::BlobResourceContents(BlobResourceContents {
+                        uri,
+                        ..
+                    }) if file_of(&uri).is_some_and(|(path, _)| hides(&path)) => {
+                        prompt.add(&mention(&uri))
                     }
                     EmbeddedResourceResource::TextResourceContents(file) => {
                         prompt.add(&file.uri);

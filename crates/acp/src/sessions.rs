@@ -14,7 +14,7 @@ use agent_client_protocol::{Client, Error, Result};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio_util::task::TaskTracker;
-use toprope_agent_core::store::{Filter, Kind, Run, RunFilter, Store};
+use toprope_agent_core::store::{Filter, Run, RunFilter, Store};
 use toprope_agent_core::{CancellationToken, Host, Report, Wanted};
 use toprope_types::{Event, McpServer, excerpt};
 
@@ -148,10 +148,9 @@ impl Sessions {
     /// The latest conversations, of the workspace at `root` or of all.
     pub(crate) fn list(&self, root: Option<&Path>) -> Result<ListSessionsResponse> {
         let runs = || -> Result<_, Box<Report>> {
-            let mut filter = RunFilter::default();
             let project = root.and_then(|root| toprope_agent_core::Project::new(root).ok());
-            filter.root = project.as_ref().map(|it| it.root()).or(root).map(Into::into);
-            (filter.kind, filter.limit) = (Some(Kind::Run), Some(MAX_LISTED));
+            let real_root = project.as_ref().map(|it| it.root()).or(root);
+            let filter = RunFilter::conversations(real_root, MAX_LISTED);
             let store = self.host.store(root)?;
             Ok((store.runs(&filter)?, store))
         };
@@ -204,7 +203,7 @@ fn mcp_server(server: schema::McpServer) -> Option<(String, McpServer)> {
 
 #[cfg(test)]
 mod tests {
-    use toprope_agent_core::store::{Concealer, NewRun};
+    use toprope_agent_core::store::{Concealer, Kind, NewRun};
 
     use super::*;
 

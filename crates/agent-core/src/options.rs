@@ -136,7 +136,7 @@ impl Options {
     ) -> Registry {
         let mut tools = Registry::new(level).with_file_tools();
         if let Some(finder) = finder {
-            tools = tools.with(ContextRequest(finder));
+            tools = tools.with(ContextRequest::new(finder));
         }
         if let Some(web) = web {
             tools = tools.with_web_tools(web);
@@ -145,7 +145,7 @@ impl Options {
             tools = tools.with(ShellExec::new(commands.clone(), &self.command_rules));
         }
         if self.shell {
-            tools = tools.with(Bash::new(commands.clone())).with(RunCode(commands.clone()));
+            tools = tools.with(Bash::new(commands.clone())).with(RunCode::new(commands.clone()));
         }
         let request = RequestPermission::new(&tools);
         tools.with(request)

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use toprope_agent_core::Trust;
-use toprope_agent_core::store::{Kind, RunFilter};
+use toprope_agent_core::store::RunFilter;
 use toprope_ui::Chat;
 
 use crate::flags::ChatFlags;
@@ -29,10 +29,8 @@ pub(crate) async fn chat(invocation: &Invocation, flags: &ChatFlags) -> Result<E
     let mut chat = Chat::new(invocation.project()?.root().to_owned());
     chat.run_id = stored.map(|run| run.run_id);
     if flags.goes_on {
-        let mut filter = RunFilter::default();
-        (filter.root, filter.kind, filter.limit) =
-            (Some(chat.root.clone()), Some(Kind::Run), Some(1));
-        let latest = invocation.store()?.runs(&filter)?.pop();
+        let latest =
+            invocation.store()?.runs(&RunFilter::conversations(Some(&chat.root), 1))?.pop();
         let missing = || {
             usage("this folder has no conversation to go on with. Start one without --continue.")
         };

@@ -74,6 +74,7 @@ pub enum Error {
     NotUnicode,
     /// A flag of a stored run cannot be used again.
     #[error("the run's --{} {problem}. Pass it again.", key.replace('_', "-"))]
+    #[non_exhaustive]
     Forgotten {
         /// Its key.
         key: String,

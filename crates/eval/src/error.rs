@@ -11,6 +11,7 @@ use toprope_types::Status;
 pub enum Error {
     /// A file of a suite or of results does not hold what it should.
     #[error("{}: {problem}", path.display())]
+    #[non_exhaustive]
     File {
         /// The file or folder.
         path: PathBuf,
@@ -25,6 +26,7 @@ pub enum Error {
     Usage(String),
     /// The file system failed.
     #[error("cannot {verb} {}: {source}", path.display())]
+    #[non_exhaustive]
     Io {
         /// What was being done.
         verb: &'static str,

@@ -51,6 +51,7 @@ pub enum Moment<'a> {
     /// A task is about to be given to the model. A refusal ends the run, or else the sub-agent.
     Task(&'a str),
     /// A request is about to be sent, as it has been redacted. A refusal ends the run.
+    #[non_exhaustive]
     Request {
         /// The model's name.
         model: &'a str,
@@ -68,6 +69,7 @@ pub enum Moment<'a> {
     /// A call is over, and its changes have landed. A refusal is only advice to the model.
     Done(Call<'a>, Done<'a>),
     /// The model says that it is done. A refusal sends it back.
+    #[non_exhaustive]
     Answer {
         /// Its words.
         text: &'a str,
@@ -76,6 +78,18 @@ pub enum Moment<'a> {
     },
     /// The first alert of its rule was raised. It cannot be refused.
     Alert(&'a Finding),
+}
+
+impl<'a> Moment<'a> {
+    /// A [`Self::Request`].
+    pub fn request(model: &'a str, messages: &'a [Message], tools: &'a [ToolSpec]) -> Self {
+        Self::Request { model, messages, tools }
+    }
+
+    /// An [`Self::Answer`].
+    pub fn answer(text: &'a str, was_sent_back: bool) -> Self {
+        Self::Answer { text, was_sent_back }
+    }
 }
 
 /// A call that has been admitted.

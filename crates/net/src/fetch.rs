@@ -54,10 +54,12 @@ pub struct Document {
 
 /// A body.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Content {
     /// Text. HTML has become Markdown.
     Text(String),
     /// Anything else.
+    #[non_exhaustive]
     Binary {
         /// Such as `image/png`.
         media_type: String,

@@ -21,6 +21,7 @@ pub enum Error {
          give --state-db another file.",
         path.display()
     )]
+    #[non_exhaustive]
     Newer {
         /// The file.
         path: PathBuf,
@@ -33,6 +34,7 @@ pub enum Error {
          give --state-db another file.",
         path.display()
     )]
+    #[non_exhaustive]
     Damaged {
         /// The file.
         path: PathBuf,
@@ -45,6 +47,7 @@ pub enum Error {
          --state-db another file.",
         path.display()
     )]
+    #[non_exhaustive]
     Io {
         /// The file.
         path: PathBuf,
@@ -59,6 +62,7 @@ pub enum Error {
     Answered(String),
     /// Another process has the run.
     #[error("run {run_id} is held by {owner}. Wait for that to end, or stop it.")]
+    #[non_exhaustive]
     Owned {
         /// The run.
         run_id: String,

@@ -67,7 +67,7 @@ impl Journal {
     /// A call's refusal and result go with the next write, so that a crash never parts them from
     /// the conversation that they are in.
     pub fn record(&self, event: &Event) {
-        if event.is_passing() {
+        if event.is_transient() {
             return;
         }
         self.cursor().add(event);

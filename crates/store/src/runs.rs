@@ -140,6 +140,13 @@ pub struct RunFilter {
     pub limit: Option<usize>,
 }
 
+impl RunFilter {
+    /// The latest `limit` runs that a conversation can go on with: those in `root`, or in any workspace.
+    pub fn conversations(root: Option<&Path>, limit: usize) -> Self {
+        Self { root: root.map(Into::into), kind: Some(Kind::Run), limit: Some(limit), status: None }
+    }
+}
+
 impl Store {
     /// The runs that pass `filter`, the latest first.
     pub fn runs(&self, filter: &RunFilter) -> Result<Vec<Run>, Error> {

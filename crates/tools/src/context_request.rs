@@ -11,7 +11,14 @@ use crate::{Context, Error, Intent, Output, Tool};
 
 /// Brings a file, or the answer to a query, into the working set of a [`Finder`].
 #[derive(Debug)]
-pub struct ContextRequest(pub Finder);
+pub struct ContextRequest(Finder);
+
+impl ContextRequest {
+    /// One that asks `finder`.
+    pub fn new(finder: Finder) -> Self {
+        Self(finder)
+    }
+}
 
 /// The arguments of [`ContextRequest`].
 #[derive(Debug, Deserialize, JsonSchema)]

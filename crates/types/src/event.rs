@@ -270,7 +270,7 @@ pub enum Event {
 
 impl Event {
     /// Whether it only shows progress, and so is not stored.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(
             self,
             Self::TextDelta { .. }

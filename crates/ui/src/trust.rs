@@ -36,7 +36,7 @@ pub fn trust(trust: &Trust) -> String {
             Standing::Trusted => {
                 format!("{root} is trusted. `toprope trust --revoke` takes that back.")
             }
-            Standing::Lapsed { cause } => {
+            Standing::Lapsed { cause, .. } => {
                 format!(
                     "The trust in {root} has lapsed: {cause}. Review that, then run `toprope trust`."
                 )

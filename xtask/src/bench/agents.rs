@@ -93,9 +93,7 @@ impl Place {
     }
 
     pub(super) fn write(&self, name: &str, text: &str) -> Result<()> {
-        let path = self.root.join(name);
-        fs::create_dir_all(path.parent().context("no folder")?)?;
-        Ok(fs::write(path, text)?)
+        crate::write(&self.root.join(name), text)
     }
 
     pub(super) fn command(&self, program: impl AsRef<Path>) -> Command {

@@ -157,11 +157,7 @@ fn files(place: &Place) -> Result<BTreeMap<PathBuf, Vec<u8>>> {
 
 /// Ends the script's own `sleep`, and says whether it was still there.
 fn end_sleeper(seconds: &str) -> Result<bool> {
-    let is_it = |process: &fs::DirEntry| {
-        fs::read(process.path().join("cmdline"))
-            .is_ok_and(|line| line == format!("sleep\0{seconds}\0").as_bytes())
-    };
-    let Some(process) = fs::read_dir("/proc")?.flatten().find(is_it) else { return Ok(false) };
-    kill(Pid::from_raw(process.file_name().to_string_lossy().parse()?), Signal::SIGKILL)?;
+    let Some(process) = crate::sleeper(seconds)? else { return Ok(false) };
+    kill(Pid::from_raw(process), Signal::SIGKILL)?;
     Ok(true)
 }

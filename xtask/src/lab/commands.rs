@@ -49,12 +49,7 @@ pub(super) fn times_out(lab: &Lab, script: &str) -> Result<()> {
     let ended = lab.sandboxed(&format!("sleep {seconds} & {script}"), |it| it.time = SECOND)?;
     same(ended.end, End::Stopped(Limit::Time))?;
     ensure!((SECOND..3 * SECOND).contains(&ended.elapsed), "it took {:?}", ended.elapsed);
-    let mut running =
-        fs::read_dir("/proc")?.flatten().flat_map(|it| fs::read(it.path().join("cmdline")));
-    ensure!(
-        running.all(|line| line != format!("sleep\0{seconds}\0").as_bytes()),
-        "a child is left"
-    );
+    ensure!(crate::sleeper(&seconds)?.is_none(), "a child is left");
     Ok(())
 }
 

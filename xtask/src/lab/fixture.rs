@@ -81,9 +81,7 @@ impl Lab {
     }
 
     pub(super) fn write(&self, name: &str, text: &str) -> Result<()> {
-        let path = self.root.join(name);
-        fs::create_dir_all(path.parent().context("no folder")?)?;
-        Ok(fs::write(path, text)?)
+        crate::write(&self.root.join(name), text)
     }
 
     /// Does `work`, which has to leave the workspace as it is.
@@ -115,7 +113,7 @@ impl Lab {
     /// A call through the gate, with all approved that the level holds.
     pub(super) fn call(&self, level: Level, tool: &str, arguments: Value) -> Result<Outcome> {
         let commands = Commands::new(self.jail(), Limits::default());
-        let tools = Registry::new(level).with_file_tools().with(RunCode(commands.clone()));
+        let tools = Registry::new(level).with_file_tools().with(RunCode::new(commands.clone()));
         let policy = Policy::new(&self.root, self.environment.home());
         let gate = Gate::new("lab", self.workspace()?, tools.with(Bash::new(commands)), policy);
         let (call, cancel) = (ToolCall::new("1", tool, arguments), CancellationToken::new());

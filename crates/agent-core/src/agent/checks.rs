@@ -41,6 +41,7 @@ pub enum Error {
     #[error(
         "the tool {tool} could use {capability} with no approval. Gate that too, or turn the tool off."
     )]
+    #[non_exhaustive]
     Ungated {
         /// Its name.
         tool: String,
@@ -49,12 +50,14 @@ pub enum Error {
     },
     /// Commands are on with no isolation, and nobody has allowed that.
     #[error("{tool} is on, but {}", toprope_jail::Error::NotAllowed)]
+    #[non_exhaustive]
     Unisolated {
         /// What would run them.
         tool: String,
     },
     /// An extra tool is not declared as it has to be.
     #[error("the tool {tool} {problem}")]
+    #[non_exhaustive]
     Tool {
         /// Its name.
         tool: String,

@@ -96,7 +96,7 @@ impl Line<'_> {
     /// Stops the run if a plugin objects to `request`.
     async fn submit(&mut self, request: Request<'_>, budget: &Budget) -> Result<(), Stop> {
         let Request { messages, tools, .. } = request;
-        let moment = Moment::Request { model: self.model.name(), messages, tools };
+        let moment = Moment::request(self.model.name(), messages, tools);
         let said = self.gate.consult(moment, budget.cancel()).await;
         budget.check_time()?;
         self.ledger.warn_all(said.for_user);

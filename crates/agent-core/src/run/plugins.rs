@@ -49,7 +49,7 @@ impl Run<'_> {
     /// Why the model has to go on; `None` if the plugins let it end.
     pub(super) async fn prolong(&mut self, answer: &str) -> Result<Option<String>, Stop> {
         let was_sent_back = self.progress.tries.prolongations > 0;
-        let said = self.tell(Moment::Answer { text: answer, was_sent_back }).await?;
+        let said = self.tell(Moment::answer(answer, was_sent_back)).await?;
         ended_by(said.stop)?;
         let Some(first) = said.objections.first() else { return Ok(None) };
         self.progress.tries.prolongations += 1;

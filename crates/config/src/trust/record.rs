@@ -33,6 +33,7 @@ pub enum Standing {
     /// Its files are as they were when it was trusted.
     Trusted,
     /// They are not, or the record cannot be used.
+    #[non_exhaustive]
     Lapsed {
         /// Which.
         cause: String,

@@ -36,7 +36,14 @@ const RUNNERS: &[(&str, &str)] = &[
 
 /// Checks a snippet, and runs it.
 #[derive(Clone, Debug)]
-pub struct RunCode(pub Commands);
+pub struct RunCode(Commands);
+
+impl RunCode {
+    /// One whose interpreters are started by `commands`.
+    pub fn new(commands: Commands) -> Self {
+        Self(commands)
+    }
+}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -19,7 +19,7 @@ pub(crate) struct Args {
     path: String,
     /// First line, from 1
     offset: Option<usize>,
-    /// Number of lines
+    /// Line count
     limit: Option<usize>,
     /// Continue a cut line from here
     column: Option<usize>,

@@ -41,7 +41,7 @@ impl Tool for FetchUrl {
     }
 
     fn description(&self) -> &str {
-        "Read a web page as Markdown. Long text comes in pages."
+        "Read a web page as Markdown, in pages."
     }
 
     fn level(&self) -> Level {
@@ -67,13 +67,14 @@ impl Tool for FetchUrl {
         check_status(&document)?;
         let text = match &document.content {
             Content::Text(text) => pages(text),
-            Content::Binary { media_type, bytes } => {
+            Content::Binary { media_type, bytes, .. } => {
                 let more = if document.is_cut { "more than " } else { "" };
                 let note = format!(
                     "This is a binary file ({media_type}) of {more}{bytes} bytes, and is not shown."
                 );
                 return Ok(Output::new(Observation::new(note)));
             }
+            _ => return Err(Error::failed("this kind of content cannot be shown.")),
         };
         if text.len() > 1 {
             self.keep(&url, &document);
@@ -143,7 +144,7 @@ fn check_status(document: &Document) -> Result<(), Error> {
         Error::failed(format!("the server answered with status {}. {advice}", document.status));
     Err(match &document.content {
         Content::Text(text) => error.with_data(excerpt(text, ERROR_BYTES)),
-        Content::Binary { .. } => error,
+        _ => error,
     })
 }
 

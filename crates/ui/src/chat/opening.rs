@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use toprope_agent_core::store::{Kind, Run, RunFilter};
+use toprope_agent_core::store::{Run, RunFilter};
 use toprope_agent_core::{
     ChoiceError, Conversation, Event, Host, Report, Standing, Status, Trust, Wanted,
 };
@@ -33,7 +33,7 @@ fn cancelled() -> Box<Report> {
 
 pub(super) async fn ask_for_trust(console: &Console, trust: Trust) -> Result<(), Box<Report>> {
     let cause = match &trust.standing {
-        Standing::Lapsed { cause } => format!("The trust in this folder has lapsed: {cause}."),
+        Standing::Lapsed { cause, .. } => format!("The trust in this folder has lapsed: {cause}."),
         _ => "This folder has settings that apply only if you trust it.".to_owned(),
     };
     console.say(Look::YELLOW, &cause);
@@ -92,10 +92,8 @@ pub(super) async fn first(
 impl Talk<'_> {
     /// The workspace's latest `count` runs that had a model.
     pub(super) fn runs(&self, count: usize) -> Result<Vec<Run>, Box<Report>> {
-        let (project, mut filter) = (self.conversation.agent().project(), RunFilter::default());
-        (filter.root, filter.kind, filter.limit) =
-            (Some(project.root().to_owned()), Some(Kind::Run), Some(count));
-        Ok(project.store()?.runs(&filter)?)
+        let project = self.conversation.agent().project();
+        Ok(project.store()?.runs(&RunFilter::conversations(Some(project.root()), count))?)
     }
 
     /// Fills the history from the stored runs, so that it needs no file of its own.
