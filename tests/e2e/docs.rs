@@ -120,3 +120,10 @@ fn each_config_loads_and_each_piece_of_json_parses() {
         assert!(block.parse::<serde_json::Value>().is_ok(), "{page}: {block}");
     }
 }
+
+#[test]
+fn the_entry_of_a_language_is_a_real_one() {
+    let words = |text: &str| String::from_iter(text.split_whitespace());
+    let entry = blocks("rust").into_iter().find(|(page, _)| page == "syntax.md").unwrap().1;
+    assert!(words(include_str!("../../crates/syntax/src/table.rs")).contains(&words(&entry)));
+}
