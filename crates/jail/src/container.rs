@@ -20,11 +20,12 @@ use toprope_types::{Backend, excerpt, quote};
 use self::engine::Engine;
 use self::marks::{Marked, Piece, new_mark, print_mark};
 use crate::command::Program;
-use crate::host::{Host, SPARE_HOME, Variables};
+use crate::host::{Host, SPARE_HOME};
 use crate::jail::{Job, Trouble};
 use crate::lasting::{self, Lasting};
 use crate::output::Output;
 use crate::processes::Process;
+use crate::variables::{self, Variables};
 use crate::watchdog::{self, Family};
 use crate::{End, Network, Settings, Stream, input, network};
 
@@ -83,7 +84,7 @@ impl Containers {
                 Some(started) => started.map_err(io::Error::from).flatten().map_err(set_up)?,
             },
         };
-        let variables = variables(job, &lasting, container.open(job).await);
+        let variables = all_variables(job, &lasting, container.open(job).await);
         let (end, is_clean) = container.run(job, &variables, output).await?;
         match is_clean {
             true => *self.idle.lock().unwrap_or_else(PoisonError::into_inner) = Some(container),
@@ -93,12 +94,12 @@ impl Containers {
     }
 }
 
-fn variables(job: &Job<'_>, lasting: &Lasting, proxy: Option<SocketAddr>) -> Variables {
+fn all_variables(job: &Job<'_>, lasting: &Lasting, proxy: Option<SocketAddr>) -> Variables {
     let home = Path::new(SPARE_HOME);
     let mut variables = [
         if proxy.is_none() { network::offline_variables() } else { Vec::new() },
         lasting::java_variables(home),
-        job.host.variables(job.command, home, "/tmp".as_ref()),
+        variables::common(job, home, "/tmp".as_ref()),
         lasting.moved(home),
     ]
     .concat();
@@ -214,7 +215,7 @@ impl Container {
             Program::Direct(argv) => format!("exec {}", quote(argv)),
         };
         let cpu = if self.process.is_none() {
-            format!("ulimit -t {};", command.limits.cpu_time.as_secs() + 1)
+            format!("ulimit -t {};", command.limits.cpu_time.as_secs().saturating_add(1))
         } else {
             String::new()
         };

@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 use toprope_sandbox::{Site, Staging};
 use toprope_types::{Backend, excerpt};
 
-use crate::End;
-use crate::host::Host;
 use crate::jail::Job;
+use crate::{End, variables};
 
 /// What an overlay in a user namespace says to a write to a file whose owner it cannot name.
 pub(crate) const OVERFLOW: &str = "Value too large for defined data type";
@@ -122,7 +121,7 @@ impl Case<'_> {
     fn held_variable(&self) -> Option<String> {
         let Job { host, command, .. } = self.job;
         let is_given = |name: &str| {
-            Host::is_given(name)
+            variables::is_given(name)
                 || command.network.is_some() && crate::network::is_given(name)
                 || command.variables.iter().any(|given| given == name)
         };

@@ -1,4 +1,4 @@
-//! What a command gets to see of the host: system folders, toolchains, caches and a few variables.
+//! What a command gets to see of the host: its system folders, toolchains and package caches.
 #![expect(clippy::disallowed_methods, reason = "processes: finds the toolchains to show")]
 
 use std::collections::BTreeSet;
@@ -9,8 +9,9 @@ use std::sync::OnceLock;
 use toprope_sandbox::Site;
 use toprope_types::Environment;
 
+use crate::git;
 use crate::network::Certificates;
-use crate::{Command, git};
+use crate::search_path::search_path;
 
 const SYSTEM: &[&str] = &[
     "/bin",
@@ -71,48 +72,22 @@ const HOME_CACHES: &[&str] = &[
 ];
 
 /// Variables that name a toolchain's folder.
-const TOOLCHAIN_VARIABLES: &[&str] =
+pub(crate) const TOOLCHAIN_VARIABLES: &[&str] =
     &["CONDA_PREFIX", "GOROOT", "JAVA_HOME", "NVM_DIR", "PYENV_ROOT", "RUSTUP_HOME", "VIRTUAL_ENV"];
 
-/// Variables that say where the host's toolchains are, or which to use.
-const HOST_VARIABLES: &[&str] =
-    &["CARGO_HOME", "LOGNAME", "PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "USER"];
-
-/// Variables that hold in a container too.
-const USER_VARIABLES: &[&str] = &[
-    "GIT_AUTHOR_EMAIL",
-    "GIT_AUTHOR_NAME",
-    "GIT_COMMITTER_EMAIL",
-    "GIT_COMMITTER_NAME",
-    "LANG",
-    "LC_ALL",
-    "LC_CTYPE",
-    "TZ",
-];
-
-/// Nobody is there to page, edit, answer or upgrade.
-const FIXED_VARIABLES: &[(&str, &str)] = &[
-    ("EDITOR", "false"),
-    ("GIT_TERMINAL_PROMPT", "0"),
-    ("NO_COLOR", "1"),
-    ("PAGER", "cat"),
-    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
-    ("TERM", "dumb"),
-    ("npm_config_update_notifier", "false"),
-];
-
-const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+/// A command's home in a container, and wherever the path of the user's cannot be used.
 pub(crate) const SPARE_HOME: &str = "/home/toprope";
 
-pub(crate) type Variables = Vec<(String, String)>;
-
+/// The user's environment, and what has been looked up by it. Each is looked up once, when first needed.
 #[derive(Debug)]
 pub(crate) struct Host {
     pub(crate) environment: Environment,
     pub(crate) git: OnceLock<git::UserSettings>,
     pub(crate) certificates: OnceLock<Certificates>,
     pub(crate) maven_settings: OnceLock<Option<String>>,
+    /// The real path of each, and the path that it is known by.
     toolchains: OnceLock<Vec<(PathBuf, PathBuf)>>,
+    /// The path that each is known by, and its real path.
     caches: OnceLock<Vec<(PathBuf, PathBuf)>>,
 }
 
@@ -132,24 +107,21 @@ impl Host {
         }
     }
 
-    /// Without its relative entries, through which a file in the workspace could pass for a program.
     pub(crate) fn search_path(&self) -> impl Iterator<Item = &str> {
-        self.environment
-            .get("PATH")
-            .unwrap_or(DEFAULT_PATH)
-            .split(':')
-            .filter(|entry| entry.starts_with('/'))
+        search_path(&self.environment)
     }
 
     pub(crate) fn cargo_home(&self) -> Option<PathBuf> {
         self.environment.path("CARGO_HOME").or_else(|| self.in_home(".cargo"))
     }
 
+    fn in_cargo_home(&self, parts: [&'static str; 2]) -> impl Iterator<Item = PathBuf> {
+        self.cargo_home().into_iter().flat_map(move |home| parts.map(|part| home.join(part)))
+    }
+
     /// The parts of Cargo's home that a command may read.
     pub(crate) fn cargo_toolchain(&self) -> impl Iterator<Item = PathBuf> {
-        self.cargo_home()
-            .into_iter()
-            .flat_map(|home| ["bin", "config.toml"].map(|part| home.join(part)))
+        self.in_cargo_home(["bin", "config.toml"])
     }
 
     pub(crate) fn in_home(&self, name: &str) -> Option<PathBuf> {
@@ -196,10 +168,7 @@ impl Host {
     /// The package caches that exist, each with its real path.
     pub(crate) fn caches(&self, site: &Site) -> impl Iterator<Item = &(PathBuf, PathBuf)> {
         let caches = self.caches.get_or_init(|| {
-            let cargo = self
-                .cargo_home()
-                .into_iter()
-                .flat_map(|home| ["git", "registry"].map(|part| home.join(part)));
+            let cargo = self.in_cargo_home(["git", "registry"]);
             let all = HOME_CACHES.iter().filter_map(|name| self.in_home(name)).chain(cargo);
             all.filter(|path| path.is_dir())
                 .filter_map(|path| Some((path.clone(), path.canonicalize().ok()?)))
@@ -208,7 +177,7 @@ impl Host {
         caches.iter().filter(|(_, real)| self.is_safe_to_show(real, site))
     }
 
-    /// The same with the caches, for where those cannot be written either.
+    /// [`Self::read_only`] with the caches, for a back end in which those cannot be written either.
     pub(crate) fn readable(&self, site: &Site) -> Vec<PathBuf> {
         self.read_only(site)
             .into_iter()
@@ -218,10 +187,7 @@ impl Host {
 
     /// What stays out of sight inside the folders that may be read, unless it is exposed.
     pub(crate) fn secrets(&self, site: &Site) -> Vec<PathBuf> {
-        let cargo = self
-            .cargo_home()
-            .into_iter()
-            .flat_map(|home| ["credentials", "credentials.toml"].map(|part| home.join(part)));
+        let cargo = self.in_cargo_home(["credentials", "credentials.toml"]);
         SYSTEM_SECRETS
             .iter()
             .map(PathBuf::from)
@@ -260,51 +226,6 @@ impl Host {
         };
         self.environment.home().filter(is_free).unwrap_or_else(|| SPARE_HOME.into())
     }
-
-    /// What every back end passes, with the command's `home` and `tmp`. Later entries count.
-    pub(crate) fn variables(&self, command: &Command, home: &Path, tmp: &Path) -> Variables {
-        let passed = self.passed(
-            USER_VARIABLES.iter().copied().chain(command.variables.iter().map(String::as_str)),
-        );
-        let places = [("HOME", home), ("TMPDIR", tmp), ("GIT_TRACE", &home.join(git::TRACE))]
-            .map(|(name, path)| variable(name, path));
-        variables_of(FIXED_VARIABLES).into_iter().chain(passed).chain(places).collect()
-    }
-
-    /// What a command needs to find the host's toolchains.
-    pub(crate) fn toolchain_variables(&self) -> Variables {
-        let path = ("PATH".to_owned(), self.search_path().collect::<Vec<_>>().join(":"));
-        self.passed(HOST_VARIABLES.iter().chain(TOOLCHAIN_VARIABLES).copied())
-            .chain([path])
-            .collect()
-    }
-
-    fn passed<'n>(
-        &self,
-        names: impl Iterator<Item = &'n str>,
-    ) -> impl Iterator<Item = (String, String)> {
-        names.filter_map(|name| Some((name.to_owned(), self.environment.raw(name)?.to_owned())))
-    }
-
-    /// Whether commands get this variable of the host, or one of their own in its place.
-    pub(crate) fn is_given(name: &str) -> bool {
-        let fixed = FIXED_VARIABLES.iter().map(|(name, _)| name);
-        let given = [
-            HOST_VARIABLES,
-            TOOLCHAIN_VARIABLES,
-            USER_VARIABLES,
-            &["HOME", "OLDPWD", "PATH", "PWD", "SHELL", "SHLVL", "TMPDIR"],
-        ];
-        given.into_iter().flatten().chain(fixed).any(|given| *given == name)
-    }
-}
-
-pub(crate) fn variable(name: &str, path: &Path) -> (String, String) {
-    (name.to_owned(), path.to_string_lossy().into_owned())
-}
-
-pub(crate) fn variables_of(table: &[(&str, &str)]) -> Variables {
-    table.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect()
 }
 
 /// The programs elsewhere that the symlinks in a `PATH` entry name. Nothing beside them is shown.

@@ -8,8 +8,8 @@ use std::{fs, io};
 
 use toprope_types::Backend;
 
-use crate::host::{Variables, variable};
 use crate::jail::Job;
+use crate::variables::{Variables, variable};
 
 const ALWAYS: &[&str] = &[".cache", ".gradle", ".m2", ".npm"];
 

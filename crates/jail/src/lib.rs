@@ -46,9 +46,11 @@ mod output;
 mod plan;
 mod ports;
 mod processes;
+mod search_path;
 mod service;
 mod trial;
 mod user_files;
+mod variables;
 mod watchdog;
 
 pub use command::{Command, End, Finished, Live, Stream};

@@ -11,9 +11,9 @@ use std::path::Path;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 pub(crate) use self::certificates::Certificates;
-use crate::host::{Variables, variables_of};
 use crate::jail::Job;
 use crate::ports;
+use crate::variables::{Variables, variables_of};
 
 /// One message carries at most 253 descriptors.
 const MAX_FORWARDED: usize = 240;

@@ -1,5 +1,5 @@
 //! A server of the user's own, on the host, that lives no longer than this process.
-#![expect(clippy::disallowed_methods, reason = "processes: finds and starts the user's own server")]
+#![expect(clippy::disallowed_methods, reason = "processes: starts the user's own server")]
 
 use std::io::{self, PipeReader, Read};
 use std::os::unix::process::CommandExt;
@@ -9,12 +9,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use rustix::fs::{Access, access};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::net::unix::pipe;
 use toprope_types::Environment;
 
-use crate::host::Host;
+use crate::search_path::{find_program, search_path};
 
 /// Leads the process group, and ends it when its input closes, as it does however this process dies.
 const KEEPER: &str = "trap '' TERM; read -r _; kill -s TERM 0; sleep 1; kill -s KILL 0";
@@ -39,9 +38,7 @@ pub struct Service {
 impl Service {
     /// The program of this name in the absolute entries of `PATH`.
     pub fn find(name: &str, environment: &Environment) -> Option<PathBuf> {
-        let host = Host::new(environment);
-        let mut places = host.search_path().map(|folder| Path::new(folder).join(name));
-        places.find(|path| path.is_file() && access(path, Access::EXEC_OK).is_ok())
+        find_program(name, environment)
     }
 
     /// Starts `program` in `/`, with no input.
@@ -78,7 +75,7 @@ impl Service {
         let kept = Arc::clone(&output);
         let reader = std::thread::Builder::new().spawn(move || keep_the_end(pipe, &kept))?;
         server.env_clear().envs(environment.iter());
-        server.env("PATH", Vec::from_iter(Host::new(environment).search_path()).join(":"));
+        server.env("PATH", Vec::from_iter(search_path(environment)).join(":"));
 
         let mut keeper = Command::new("/bin/sh");
         keeper.args(["-c", KEEPER]).current_dir("/").env_clear().env("PATH", "/usr/bin:/bin");

@@ -13,6 +13,7 @@ use tokio::process::{Child, Command};
 use crate::host::{Host, SPARE_HOME};
 use crate::jail::Job;
 use crate::lasting::Lasting;
+use crate::search_path::find_program;
 
 const ANSWER_WAIT: Duration = Duration::from_secs(30);
 
@@ -39,11 +40,9 @@ pub(crate) struct Engine<'h> {
 impl<'h> Engine<'h> {
     pub(super) fn find(host: &'h Host, named: Option<&str>) -> Result<Self, String> {
         let names = named.map_or(vec!["podman", "docker"], |name| vec![name]);
-        let mut places = names
+        let program = names
             .iter()
-            .flat_map(|name| host.search_path().map(move |folder| Path::new(folder).join(name)));
-        let program = places
-            .find(|path| path.is_file())
+            .find_map(|name| find_program(name, &host.environment))
             .ok_or_else(|| format!("there is no {} on PATH", names.join(" or ")))?;
         Ok(Self { host, program })
     }

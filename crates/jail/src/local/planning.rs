@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use toprope_sandbox::Staging;
 use toprope_types::{Backend, Digest};
 
-use crate::host::{Variables, variable};
 use crate::jail::Job;
 use crate::lasting::{self, Lasting};
 use crate::plan::{Fence, Isolation, Mount, Plan, Root};
+use crate::variables::{self, Variables, variable};
 use crate::{Network, input, network};
 
 pub(super) fn plan(backend: Backend, job: &Job<'_>) -> io::Result<Plan> {
@@ -27,7 +27,7 @@ pub(super) fn plan(backend: Backend, job: &Job<'_>) -> io::Result<Plan> {
         Backend::Landlock => fence(job, proxy)
             .map(|(fence, own)| (Isolation::InPlace { pulse: pulse(), fence: Some(fence) }, own))?,
         _ => {
-            let mut own = host.variables(command, &site.home, &site.tmp);
+            let mut own = variables::common(job, &site.home, &site.tmp);
             own.extend(host.environment.home().map(|home| variable("HOME", &home)));
             (Isolation::InPlace { pulse: pulse(), fence: None }, own)
         }
@@ -37,7 +37,7 @@ pub(super) fn plan(backend: Backend, job: &Job<'_>) -> io::Result<Plan> {
     let is_offline = proxy.is_none() && backend != Backend::None;
     let offline = if is_offline { network::offline_variables() } else { Vec::new() };
     let mut variables =
-        [offline, host.toolchain_variables(), own, vec![variable("PWD", &workspace)]].concat();
+        [offline, variables::for_toolchains(job), own, vec![variable("PWD", &workspace)]].concat();
     if let Some(proxy) = proxy {
         let home = if backend == Backend::Namespace { &host.home_inside(site) } else { &site.home };
         network::add_variables(job, proxy, home, &mut variables);
@@ -123,7 +123,7 @@ fn root(job: &Job<'_>) -> io::Result<(Root, Variables)> {
         home_layer,
         doors: command.network.as_ref().map(Network::doors),
     };
-    let own = [lasting::java_variables(&home), host.variables(command, &home, Path::new("/tmp"))];
+    let own = [lasting::java_variables(&home), variables::common(job, &home, Path::new("/tmp"))];
     Ok((root, own.concat()))
 }
 
@@ -158,7 +158,7 @@ fn fence(job: &Job<'_>, proxy: Option<SocketAddr>) -> io::Result<(Fence, Variabl
     for (name, target) in toolchains.chain(lasting.folders.iter().cloned()) {
         _ = site.link(name.as_ref(), &target);
     }
-    let mut own = host.variables(command, &site.home, &site.tmp);
+    let mut own = variables::common(job, &site.home, &site.tmp);
     let is_used = |folder: &PathBuf| readable.iter().any(|path| path.starts_with(folder));
     for (name, folder) in [
         ("CARGO_HOME", host.cargo_home()),

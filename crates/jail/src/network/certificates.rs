@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use toprope_types::Environment;
 
-use crate::host::{Variables, variable};
 use crate::jail::Job;
 use crate::user_files::read_text;
+use crate::variables::{Variables, variable};
 
 /// Each is read on the host, and set for the command.
 pub(super) const FILES: &[&str] = &[
