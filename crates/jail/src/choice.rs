@@ -18,6 +18,7 @@ pub(crate) struct Choice {
     has_run: bool,
     /// What vouches for the first until then.
     note: Option<Note>,
+    /// Whether namespaces show a copy of the workspace, and not an overlay.
     copies: bool,
     notices: Vec<String>,
 }

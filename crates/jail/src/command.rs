@@ -32,7 +32,7 @@ pub(crate) enum Program {
     Direct(Vec<String>),
 }
 
-/// One of a command's two outputs.
+/// One of a command's two outputs. There will be no third.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
     /// Standard output.
@@ -102,7 +102,7 @@ impl Command {
         }
     }
 
-    /// A script for Bash, with the limits, the variables and the streams of this command.
+    /// A script for Bash, with the limits, the variables, the streams and the network of this command.
     pub fn with_script(&self, script: &str) -> Self {
         Self { program: Program::Script(script.to_owned()), ..self.clone() }
     }

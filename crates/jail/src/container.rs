@@ -29,6 +29,8 @@ use crate::variables::{self, Variables};
 use crate::watchdog::{self, Family};
 use crate::{End, Network, Settings, Stream, input, network};
 
+const DEFAULT_IMAGE: &str = "debian:stable-slim";
+
 const START_WAIT: Duration = Duration::from_secs(120);
 const KILL_WAIT: Duration = Duration::from_secs(10);
 
@@ -68,7 +70,7 @@ impl Containers {
 
     pub(crate) async fn run(&self, job: &Job<'_>, output: &mut Output<'_>) -> Result<End, Trouble> {
         let engine = self.engine(job.host).map_err(Trouble::SetUp)?;
-        let image = self.settings.image.as_deref().unwrap_or(Settings::IMAGE);
+        let image = self.settings.image.as_deref().unwrap_or(DEFAULT_IMAGE);
         let set_up = |error: io::Error| Trouble::SetUp(error.to_string());
         let lasting = Lasting::new(job, Backend::Container).map_err(set_up)?;
         let arguments = engine.arguments(job, &lasting, image).map_err(set_up)?;
@@ -190,7 +192,7 @@ impl Container {
         }
     }
 
-    /// One line. While the command runs, any further input kills it.
+    /// What the container's shell is sent to run the command. While that runs, any further input kills it.
     fn script(
         &self,
         job: &Job<'_>,

@@ -37,6 +37,7 @@ const MAX_PLAN_BYTES: u64 = 64 << 20;
 /// How the helper ends early: with a step of the set-up that failed, or a program that is missing.
 struct Failure(Outcome);
 
+/// Names the step of the set-up that an error came from.
 trait Step<T> {
     fn step(self, what: impl Display) -> Result<T, Failure>;
 }

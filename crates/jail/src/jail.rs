@@ -37,15 +37,10 @@ pub struct Settings {
     pub allow_unsandboxed: bool,
     /// Whether namespaces are to show a copy of the workspace even where an overlay can be mounted.
     pub copy_workspace: bool,
-    /// The image for containers; by default [`Self::IMAGE`]. It is never pulled.
+    /// The image for containers; by default `debian:stable-slim`. It is never pulled.
     pub image: Option<String>,
     /// The program that runs containers; by default `podman`, else `docker`.
     pub engine: Option<String>,
-}
-
-impl Settings {
-    /// The default image.
-    pub const IMAGE: &str = "debian:stable-slim";
 }
 
 /// Why a command did not run.
@@ -74,9 +69,10 @@ pub enum Error {
 pub(crate) enum Trouble {
     /// The command never started.
     SetUp(String),
-    /// Nor did it here, but it could on a copy.
+    /// The command never started for want of an overlay, but it could on a copy.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has overlays"))]
     Overlay(String),
+    /// The command may have started, so no other back end is tried.
     Broken(io::Error),
 }
 

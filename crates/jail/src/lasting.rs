@@ -64,7 +64,7 @@ impl Lasting {
         self.has_network || downloads.iter().any(is_filled)
     }
 
-    /// The variables that lead to the caches that are in use so.
+    /// The variables that lead to each cache that [is in use](Self::is_in_use), below `home`.
     pub(crate) fn moved(&self, home: &Path) -> Variables {
         let in_use = MOVABLE.iter().filter(|(_, name, downloads)| self.is_in_use(name, downloads));
         in_use.map(|(moves, name, _)| variable(moves, &home.join(name))).collect()

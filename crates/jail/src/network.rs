@@ -71,7 +71,7 @@ pub type Door = (TcpListener, Option<SocketAddr>);
 #[derive(Clone, Debug)]
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux can open doors"))]
 pub struct Network {
-    pub(crate) forwarded: Vec<SocketAddr>,
+    forwarded: Vec<SocketAddr>,
     doors: UnboundedSender<Door>,
 }
 

@@ -16,6 +16,9 @@ use crate::{End, processes};
 /// Each of these makes a shell read a start-up file.
 const PROFILE_VARIABLES: &[&str] = &["BASH_ENV", "ENV", "SSH_CLIENT", "SSH2_CLIENT"];
 
+/// How much of each output is kept. The rest is read and dropped.
+const MAX_OUTPUT_BYTES: usize = 1 << 20;
+
 /// How long output is still read after the program's exit, if a process that it left holds a pipe.
 const LINGER: Duration = Duration::from_millis(200);
 
@@ -39,7 +42,7 @@ pub struct OnHost {
 pub struct Captured {
     /// How it ended.
     pub end: End,
-    /// Its standard output, up to [`OnHost::MAX_OUTPUT_BYTES`].
+    /// Its standard output, up to 1 MiB.
     pub out: String,
     /// Its standard error, likewise.
     pub err: String,
@@ -48,9 +51,6 @@ pub struct Captured {
 }
 
 impl OnHost {
-    /// How much of each output is kept. The rest is read and dropped.
-    pub const MAX_OUTPUT_BYTES: usize = 1 << 20;
-
     /// `argv` in `folder`.
     pub fn new(
         argv: Vec<String>,
@@ -97,9 +97,9 @@ impl OnHost {
             end
         };
         let text = |bytes: &[u8]| {
-            String::from_utf8_lossy(&bytes[..bytes.len().min(Self::MAX_OUTPUT_BYTES)]).into_owned()
+            String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_OUTPUT_BYTES)]).into_owned()
         };
-        let is_cut = out.len() > Self::MAX_OUTPUT_BYTES;
+        let is_cut = out.len() > MAX_OUTPUT_BYTES;
         Ok(Captured { end, out: text(&out), err: text(&err), is_cut })
     }
 
@@ -161,7 +161,7 @@ fn end_of(status: std::process::ExitStatus) -> End {
 async fn keep(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) {
     let (Some(mut pipe), mut buffer) = (pipe, vec![0; 64 << 10]) else { return };
     while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
-        if kept.len() <= OnHost::MAX_OUTPUT_BYTES {
+        if kept.len() <= MAX_OUTPUT_BYTES {
             kept.extend(&buffer[..length]);
         }
     }

@@ -34,7 +34,8 @@ pub(crate) struct Plan {
 pub(crate) enum Isolation {
     /// In namespaces, on a root of its own.
     Namespace(Root),
-    /// On the host's files, behind a fence if there is one.
+    /// On the host's files, behind a fence if there is one. The helper locks the file `pulse` and keeps
+    /// touching it, so that a later run can tell until when the command may have changed files.
     InPlace { pulse: OsString, fence: Option<Fence> },
 }
 
@@ -89,6 +90,6 @@ pub(crate) enum Outcome {
     Signalled(i32),
     /// The sandbox could not be built, so the command never ran.
     Failed(String),
-    /// Nor did it here, for want of an overlay.
+    /// The same, because no overlay can be mounted.
     NoOverlay(String),
 }

@@ -1,4 +1,4 @@
-//! The sockets of this machine, as `/proc` tells. Where there is none, there are none.
+//! The sockets of this machine, as `/proc` tells. A system without it seems to have none.
 #![expect(clippy::disallowed_methods, reason = "processes: reads /proc")]
 
 use std::fs::File;

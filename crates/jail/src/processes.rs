@@ -1,4 +1,4 @@
-//! The processes below one, as `/proc` tells. Where there is none, there are none.
+//! A process and its descendants, as `/proc` tells. A system without it seems to have none.
 #![expect(clippy::disallowed_methods, reason = "processes: reads /proc")]
 
 use std::fs;

@@ -1,4 +1,4 @@
-//! The calls that no safe wrapper offers. All of toprope's `unsafe` code is here.
+//! The helper's calls that no safe wrapper offers.
 #![expect(unsafe_code, reason = "system calls without a safe wrapper")]
 
 use std::io;
