@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use toprope_types::{Change, EntryKind, Finding, Reason, Verdict};
 
+use crate::git_folder::is_ref;
+
 const HARMLESS_SECTIONS: &[&str] = &["branch", "user"];
 
 /// What `git init` writes.
@@ -21,10 +23,9 @@ const HARMLESS_KEYS: &[&str] = &[
 
 pub(crate) fn check(change: &Change) -> Option<Finding> {
     let (path, after) = (&change.path, change.after.as_ref().filter(|entry| !entry.is_folder())?);
-    let is_ref = path.names().any(|name| name == "refs");
     let what = match (&*path.name(), &after.text) {
         _ if after.kind != EntryKind::File => "is a symlink".to_owned(),
-        _ if is_ref => return None,
+        _ if is_ref(path) => return None,
         (".git" | "commondir", _) => "points git at another folder".to_owned(),
         ("config" | "config.worktree", None) => "cannot be read".to_owned(),
         ("config" | "config.worktree", Some(text)) => {

@@ -22,6 +22,7 @@ mod catalogue;
 mod content;
 mod deletion;
 mod git_config;
+mod git_folder;
 mod inspector;
 mod judgement;
 mod moves;

@@ -7,6 +7,7 @@ use toprope_types::{
 };
 
 use crate::git_config;
+use crate::git_folder::is_live_hook;
 use crate::patterns::Patterns;
 
 /// Settings of toprope, and of the hooks and servers that agents start on the host.
@@ -81,7 +82,6 @@ impl PathRules {
     }
 
     pub(crate) fn is_protected(&self, path: &RelPath) -> bool {
-        let names: Vec<String> = path.names().map(|name| name.to_ascii_lowercase()).collect();
         let is_linked = self.linked.iter().any(|tree| path.is_within(tree))
             || self.links.iter().any(|link| link.is_within(path));
         match PathClass::by_name(path) {
@@ -89,27 +89,22 @@ impl PathRules {
             PathClass::Git => {
                 let top =
                     PathClass::managed_folder(path).filter(|_| !self.protected.mentions(".git"));
-                is_live_hook(&names) || self.protected.covers(top.as_ref().unwrap_or(path))
+                is_live_hook(path) || self.protected.covers(top.as_ref().unwrap_or(path))
             }
             PathClass::Dependency => is_linked || self.protected.covers(path),
-            _ => is_linked || is_own_setting(&names) || self.protected.covers(path),
+            _ => is_linked || is_own_setting(path) || self.protected.covers(path),
         }
     }
 }
 
 /// At any depth, since a folder below may be another run's root. A link or file put in place of a
 /// settings folder counts too.
-fn is_own_setting(names: &[String]) -> bool {
+fn is_own_setting(path: &RelPath) -> bool {
+    let names = Vec::from_iter(path.names().map(|name| name.to_ascii_lowercase()));
     OWN_SETTINGS.iter().any(|setting| {
         names.windows(setting.len()).any(|window| window == *setting)
             || names.last().is_some_and(|name| name == setting[0])
     })
-}
-
-fn is_live_hook(names: &[String]) -> bool {
-    let inside: Vec<_> = names.iter().skip_while(|name| *name != ".git").collect();
-    inside.iter().take_while(|name| **name != "refs").any(|name| *name == "hooks")
-        && !inside.last().is_some_and(|name| name.ends_with(".sample"))
 }
 
 /// What a file tool may never write.

@@ -92,6 +92,23 @@ fn git_config_is_judged_by_key() {
 }
 
 #[test]
+fn a_folder_named_refs_hides_no_config_and_no_hook() {
+    for (path, expected) in [
+        ("refs/paper/.git/config", "ask git_config"),
+        ("refs/paper/.git", "ask git_config"),
+        (".git/modules/docs/refs/config", "ask git_config"),
+        (".git/worktrees/refs/config.worktree", "ask git_config"),
+        (".git/modules/refs/hooks/post-checkout", "block protected_path"),
+        (".git/refs/heads/config", "allow"),
+        (".git/logs/refs/heads/hooks/config", "allow"),
+        (".git/modules/refs/refs/remotes/origin/hooks/config", "allow"),
+    ] {
+        let changes = vec![change(path, Some(""), Some("[core]\n\tfsmonitor = ./run\n"))];
+        assert_eq!(by_command("git config", changes), expected, "{path}");
+    }
+}
+
+#[test]
 fn mass_deletion_counts_what_is_lost() {
     let body = |n: usize| format!("one {n}\ntwo {n}\nthree {n}\n");
     let lose =
