@@ -2,7 +2,7 @@
 
 use toprope_types::Verdict::{self, Ask, Block, Warn};
 
-/// Each rule whose verdict config can set, with the strictest verdict that it gives by itself.
+/// Each rule whose verdict config can set, with the verdict that it usually gives.
 pub const RULES: &[(&str, Verdict)] = &[
     ("allow_write", Block),
     ("ambiguous_file", Ask),

@@ -58,12 +58,10 @@ impl Patterns {
 
     pub(crate) fn covers(&self, path: &RelPath) -> bool {
         let is_behind = |(real, rest): &(RelPath, Globs)| {
-            let below = path
-                .as_path()
-                .strip_prefix(real.as_path())
-                .ok()
-                .and_then(|below| RelPath::new(below).ok());
-            below.is_some_and(|below| below.is_root() || rest.covers(&below))
+            let below = path.as_path().strip_prefix(real.as_path()).ok();
+            let below = below.and_then(|below| RelPath::new(below).ok());
+            path.base() == real.base()
+                && below.is_some_and(|below| below.is_root() || rest.covers(&below))
         };
         self.globs.covers(path) || self.behind_links.iter().any(is_behind)
     }

@@ -52,7 +52,7 @@ impl Policy {
         Ok(self)
     }
 
-    /// Lets nothing that matches change.
+    /// Lets nothing that matches change. A second call replaces the first.
     pub fn protect<S: AsRef<str>>(mut self, patterns: &[S]) -> Result<Self, InvalidGlob> {
         self.paths.protected = Patterns::new(self.relative(patterns), Globs::anywhere)?;
         Ok(self)
@@ -69,6 +69,7 @@ impl Policy {
         Ok(Self { own: own.collect::<Result<_, _>>()?, rules: rules.clone(), ..self })
     }
 
+    /// Gives each finding the verdict that config sets for its rule, and takes keys out of its message.
     fn judgement(&self, findings: impl IntoIterator<Item = Finding>) -> Judgement {
         let masked = |finding| {
             let mut finding = self.rules.weigh(finding)?;

@@ -1,7 +1,7 @@
 //! Each rule, with a nearby case that must pass.
 #![allow(clippy::unwrap_used, reason = "tests")]
 
-use toprope_types::{Change, ChangeSet, Entry, EntryKind, PathClass, RelPath, Verdict};
+use toprope_types::{Base, Change, ChangeSet, Entry, EntryKind, PathClass, RelPath, Verdict};
 use toprope_validate::{Origin, Policy};
 
 fn change(path: &str, before: Option<&str>, after: Option<&str>) -> Change {
@@ -45,6 +45,22 @@ fn path_rules_are_the_same_for_every_origin() {
             assert_eq!(ruling(&policy, changes, &origin), expected, "{path}");
         }
     }
+}
+
+#[test]
+fn a_pattern_behind_a_link_to_an_added_folder_holds_only_there() {
+    let added = RelPath::top(Base::Added(std::path::Path::new("/shared").into()));
+    let (there, here) = (added.join("a.txt").unwrap(), RelPath::new("a.txt").unwrap());
+    let verdicts = |policy: Policy| {
+        let policy = policy.in_workspace(|path| (path == "link").then(|| added.clone()), vec![]);
+        [&there, &here].map(|path| policy.inspect(None, [(path, PathClass::Ordinary)]).verdict())
+    };
+    let patterns = ["link/**"];
+    assert_eq!(
+        verdicts(policy().allow_write(&patterns).unwrap()),
+        [Verdict::Allow, Verdict::Block]
+    );
+    assert_eq!(verdicts(policy().protect(&patterns).unwrap()), [Verdict::Block, Verdict::Allow]);
 }
 
 #[test]

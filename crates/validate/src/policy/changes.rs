@@ -105,9 +105,9 @@ impl Policy {
         findings
     }
 
-    /// A script or an alias can hide such a command from [`Self::inspect`], whose finding a person
-    /// has seen if there was one. In a test suite's own repository, or as a step of `git stash`, it loses
-    /// nothing.
+    /// Finds `git_discard` among the git commands that really ran, since a script or an alias can
+    /// hide one from [`Self::inspect`]. It is left out if that found one, which a person has then seen,
+    /// and if nothing was lost, as in a test suite's own repository or in a step of `git stash`.
     fn discarded_by_git(&self, changes: &ChangeSet, origin: &Origin) -> Option<Finding> {
         let discards = |text: &String| {
             self.inspector

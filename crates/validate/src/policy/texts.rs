@@ -75,7 +75,7 @@ impl Policy {
         self.key_mask()(text)
     }
 
-    /// What [`Self::without_keys`] does.
+    /// [`Self::without_keys`] as a function that does not borrow the policy.
     pub fn key_mask(&self) -> fn(&str) -> Cow<'_, str> {
         match self.rules.verdicts.get("secret") {
             Some(Verdict::Allow) => |text| text.into(),
