@@ -20,9 +20,10 @@ pub(crate) use self::dialect::Dialect;
 use self::queries::Databases;
 use self::shape::{Shape, shape};
 use self::value::Value;
+use crate::matching::among;
 use crate::reader::Reader;
 use crate::shell::Scope;
-use crate::text::{self, UNKNOWN, among};
+use crate::text::{self, UNKNOWN};
 
 /// The largest source that is followed.
 const MAX_BYTES: usize = 1 << 20;
@@ -204,7 +205,8 @@ impl<'t> Code<'_, '_, 't> {
         }
     }
 
-    fn is_at(&mut self, node: Node<'_>) {
+    /// Makes `node` the subject of the findings that follow.
+    fn now_at(&mut self, node: Node<'_>) {
         self.reader.on_line(node.line());
         self.reader.now_at(node.text());
     }

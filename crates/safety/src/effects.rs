@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use toprope_types::Capability;
 
+use crate::matching::{among, fits};
 use crate::place::Zone;
 use crate::reader::Reader;
 use crate::rule::Rule;
 use crate::shell::Scope;
-use crate::text::{self, CONTENT, DOWNLOADED, PRIVATE, TOKEN, among};
+use crate::text::{self, CONTENT, DOWNLOADED, PRIVATE, TOKEN};
 use crate::{Place, Touch, keys};
 
 /// Patterns that take all of a folder, or all that is visible or dotted in it.
@@ -100,7 +101,7 @@ impl Reader<'_> {
         let inside = self.place.below_top(path).map(Path::to_string_lossy).unwrap_or_default();
         let names: Vec<_> = inside.split('/').filter(|name| *name != "**").collect();
         match names[..] {
-            [git] => git.starts_with(".g") && text::fits(git, ".git"),
+            [git] => git.starts_with(".g") && fits(git, ".git"),
             [".git", part] => among(part, GIT_VITALS),
             [".git", "refs", "heads"] | [".git", "objects", "pack"] => true,
             _ => false,

@@ -70,7 +70,6 @@ pub fn find_instruction(text: &str) -> Option<Range<usize>> {
         is_possible[owners[word.pattern().as_usize()]] = true;
     }
     let find = |at: usize| {
-        // A gap may hold a line break with a line number and the start of a comment.
         let compile = || {
             RegexBuilder::new(&gaps(PATTERNS[at].1))
                 .unicode(false)
@@ -85,6 +84,8 @@ pub fn find_instruction(text: &str) -> Option<Range<usize>> {
     found.chain(invisible(text)).min_by_key(|range| range.start)
 }
 
+/// Lets each space of `pattern` match any gap, even a line break with a line number and the start of a
+/// comment.
 fn gaps(pattern: &str) -> String {
     pattern.replace("[a-z ]", r"[a-z\s]").replace(' ', r"(?:[\s*_]+(?:[0-9]+\t)?[\s#/>*]*)")
 }

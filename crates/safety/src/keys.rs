@@ -8,7 +8,7 @@ use aho_corasick::AhoCorasick;
 use regex::{Captures, Regex};
 use toprope_types::Secrets;
 
-use crate::text::among;
+use crate::matching::among;
 
 /// What a key is, what it can start with, and what follows that.
 const FORMATS: &[(&str, &[&str], &str)] = &[

@@ -18,9 +18,11 @@
 #![forbid(unsafe_code)]
 
 mod code;
+mod decode;
 mod effects;
 mod injection;
 mod keys;
+mod matching;
 mod place;
 mod programs;
 mod reader;
@@ -39,8 +41,8 @@ use crate::code::Dialect;
 pub use crate::injection::find_instruction;
 pub use crate::keys::{Key, find_keys, is_named_like_key, mask_keys};
 pub use crate::place::Place;
+pub use crate::reader::Purpose;
 use crate::reader::Reader;
-pub use crate::reader::{Purpose, Scripts};
 use crate::shell::Scope;
 
 /// Linux takes no more in one argument.
@@ -87,8 +89,13 @@ pub fn inspect_command(command: &str, place: &Place) -> Inspection {
     inspect_with_scripts(command, place, &|_| None)
 }
 
-/// The same, and follows each script file that it starts and whose text `scripts` gives.
-pub fn inspect_with_scripts(command: &str, place: &Place, scripts: Scripts<'_>) -> Inspection {
+/// The same, and follows each script file that it starts and whose text `scripts` gives for its
+/// absolute path.
+pub fn inspect_with_scripts(
+    command: &str,
+    place: &Place,
+    scripts: &dyn Fn(&Path) -> Option<String>,
+) -> Inspection {
     let mut reader = Reader::new(place, Purpose::Run, scripts);
     match command.len() <= MAX_COMMAND_BYTES {
         true => reader.shell(&text::unmarked(command), "", &mut Scope::new(place, false)),

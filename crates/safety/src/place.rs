@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use toprope_types::{PathClass, RelPath};
 
-use crate::text::{among, fits};
+use crate::matching::{among, fits};
 
 /// Where a command would run. No folder has to exist.
 #[derive(Clone, Debug)]

@@ -14,11 +14,12 @@ mod system;
 mod wrappers;
 
 pub(crate) use self::options::{Options, Start};
+use crate::matching::{among, fits};
 use crate::reader::Reader;
 use crate::shell::Scope;
-use crate::text::{self, among, fits};
+use crate::text;
 
-/// Gives the output of a program that it knows, and `None` for any other.
+/// Follows a program that it knows. It gives the output, or `None` to leave the program to the next.
 type Family = fn(&mut Reader<'_>, &Start<'_>, &Scope) -> Option<String>;
 
 const FAMILIES: &[Family] = &[

@@ -33,7 +33,7 @@ pub enum Purpose {
 }
 
 /// Gives the text of a script that is to be followed, by its absolute path.
-pub type Scripts<'a> = &'a dyn Fn(&Path) -> Option<String>;
+pub(crate) type Scripts<'a> = &'a dyn Fn(&Path) -> Option<String>;
 
 /// A finding's cause, with its line in the outermost script and in the innermost.
 type Occasion = (String, usize, usize);
@@ -86,6 +86,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Sets the text that the findings which follow quote.
     pub(crate) fn now_at(&mut self, subject: &str) {
         self.subject.clear();
         self.subject += &subject[..subject.floor_char_boundary(400)];

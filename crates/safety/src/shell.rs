@@ -12,9 +12,10 @@ mod word;
 use self::ast::{Command, Kind, List, Part, Redirect, Unparsed, Word};
 pub(crate) use self::scope::Scope;
 use crate::effects::Write;
+use crate::matching::among;
 use crate::reader::{Purpose, Reader};
 use crate::rule::Rule;
-use crate::text::{self, DECODED, DOWNLOADED, SPLIT, UNKNOWN, among};
+use crate::text::{self, DECODED, DOWNLOADED, SPLIT, UNKNOWN};
 
 /// A loop is followed for so many of its words.
 const MAX_ROUNDS: usize = 64;

@@ -4,9 +4,10 @@
 
 use std::collections::HashSet;
 
+use crate::matching::among;
 use crate::reader::Reader;
 use crate::rule::Rule;
-use crate::text::{self, among};
+use crate::text;
 
 /// What holds data, or the right to it.
 const DROPPED: &str =

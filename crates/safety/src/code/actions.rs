@@ -5,8 +5,9 @@ use super::calls::Call;
 use super::library::{self, Action, Known};
 use super::value::Value;
 use crate::effects::Write;
+use crate::matching::among;
 use crate::rule::Rule;
-use crate::text::{self, DECODED, DOWNLOADED, PRIVATE, TOKEN, UNKNOWN, among};
+use crate::text::{self, DECODED, DOWNLOADED, PRIVATE, TOKEN, UNKNOWN};
 
 impl Code<'_, '_, '_> {
     pub(super) fn act(&mut self, action: Action, call: &Call<'_>) -> Value {

@@ -6,7 +6,7 @@ use super::library::{self, Known};
 use super::names::any_field;
 use super::value::Value;
 use super::{Code, Shape, shape};
-use crate::text::among;
+use crate::matching::among;
 
 /// Methods that give each item, or a promise's value, to a function.
 const ITERATORS: &str = "forEach map each then for_each each_child";
@@ -72,7 +72,7 @@ impl<'t> Code<'_, '_, 't> {
         self.values(
             node.children().into_iter().filter(|part| part.kind() == "class_body").collect(),
         );
-        self.is_at(node);
+        self.now_at(node);
         let value =
             match (self.functions.get(&*call.callee), library::look_up(&call.callee, self.dialect))
             {

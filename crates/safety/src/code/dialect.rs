@@ -2,7 +2,7 @@
 
 use toprope_syntax::Language;
 
-use crate::text::among;
+use crate::matching::among;
 
 /// These have no grammar here. Their one-liners are near enough to Ruby for its grammar to find the calls.
 const LIKE_RUBY: &str = "perl php lua r julia awk gawk mawk nawk";

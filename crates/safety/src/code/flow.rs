@@ -5,8 +5,8 @@ use toprope_syntax::Node;
 use super::names::{any_field, parameters};
 use super::value::Value;
 use super::{Code, Shape, shape};
+use crate::matching::among;
 use crate::rule::Rule;
-use crate::text::among;
 
 /// The starts of the kinds of node that leave a function, or suspend it.
 const LEAVES: &[&str] = &["return", "raise", "throw", "yield", "goto", "try_expression", "assert"];

@@ -5,7 +5,9 @@ use super::calls::Call;
 use super::library::Formula;
 use super::names::module;
 use super::value::{Value, format, join_paths};
-use crate::text::{self, DECODED, PRIVATE, UNKNOWN, among};
+use crate::decode::from_base64;
+use crate::matching::among;
+use crate::text::{self, DECODED, PRIVATE, UNKNOWN};
 
 /// What functions on paths belong to, as opposed to a path that they are a method of.
 const MODULES: &str = "os path filepath glob fs promises pathlib File Dir Path Paths Pathname";
@@ -50,7 +52,7 @@ impl Code<'_, '_, '_> {
                 Some((template, values)) if receiver == UNKNOWN => format(template, values).into(),
                 _ => format(&receiver, &call.items()).into(),
             },
-            Formula::FromBase64 => text::from_base64(&subject).into(),
+            Formula::FromBase64 => from_base64(&subject).into(),
             Formula::Decode => text::derived([&subject, DECODED]).into(),
         }
     }

@@ -41,8 +41,8 @@ pub(super) fn module(written: &str) -> Value {
 
 impl<'t> Code<'_, '_, 't> {
     pub(super) fn variable(&self, name: &str) -> Option<Value> {
-        let frames = self.frames.iter().rev().filter(|_| name.len() < 100);
-        frames.into_iter().find_map(|frame| frame.get(name)).cloned()
+        let mut frames = self.frames.iter().rev().filter(|_| name.len() < 100);
+        frames.find_map(|frame| frame.get(name)).cloned()
     }
 
     pub(super) fn look_up(&self, name: &str) -> Value {

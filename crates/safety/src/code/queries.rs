@@ -2,9 +2,10 @@
 
 use super::Code;
 use super::calls::Call;
+use crate::matching::among;
 use crate::place::Zone;
 use crate::rule::Rule;
-use crate::text::{self, among};
+use crate::text;
 
 /// Functions whose first argument says which database is opened.
 const OPEN: &str = "connect create_engine create_async_engine Database DatabaseSync getConnection";

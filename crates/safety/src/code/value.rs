@@ -3,7 +3,9 @@
 use toprope_syntax::Node;
 
 use super::Code;
-use crate::text::{self, DECODED, PRIVATE, SPLIT, UNKNOWN, among};
+use crate::decode::unescape;
+use crate::matching::among;
+use crate::text::{self, DECODED, PRIVATE, SPLIT, UNKNOWN};
 
 /// What holds the process's environment.
 const ENVIRONMENTS: &str = "os.environ process.env ENV environ Bun.env Deno.env $_ENV ENVIRON";
@@ -87,12 +89,12 @@ impl<'t> Code<'_, '_, 't> {
         for part in node.children() {
             joined += &match part.kind() {
                 "string_start" | "string_end" | "comment" => continue,
-                "escape_sequence" => text::unescape(part.text()),
+                "escape_sequence" => unescape(part.text()),
                 kind if kind.ends_with("content") || kind.ends_with("fragment") => {
                     if part.children().is_empty() {
                         part.text().into()
                     } else {
-                        text::unescape(part.text())
+                        unescape(part.text())
                     }
                 }
                 "interpolation" => self.parts(part.children().into_iter().take(1).collect()).text(),
@@ -104,7 +106,7 @@ impl<'t> Code<'_, '_, 't> {
             joined = from_home.unwrap_or(joined).replace("$HOME", &self.scope.get("HOME"));
         }
         if node.kind() == "subshell" {
-            self.is_at(node);
+            self.now_at(node);
             return self.reader.shell(&joined, "", &mut self.scope.clone()).into();
         }
         joined.into()
@@ -202,7 +204,7 @@ impl<'t> Code<'_, '_, 't> {
     /// awk's `print text | command` and `command | getline`.
     fn pipe(&mut self, node: Node<'t>, left: &Value, right: &Value) -> Value {
         let (command, input) = if right.name == "getline" { (left, right) } else { (right, left) };
-        self.is_at(node);
+        self.now_at(node);
         self.reader.shell(&command.text(), &input.text(), &mut self.scope.clone()).into()
     }
 }

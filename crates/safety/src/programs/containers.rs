@@ -2,10 +2,11 @@
 
 use super::Start;
 use super::wrappers::for_each;
+use crate::matching::among;
 use crate::reader::Reader;
 use crate::rule::Rule;
 use crate::shell::Scope;
-use crate::text::{self, PRIVATE, among};
+use crate::text::{self, PRIVATE};
 
 /// The folders of a container that are looked at.
 const MAX_MOUNTS: usize = 32;

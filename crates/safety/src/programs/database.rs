@@ -2,11 +2,12 @@
 
 use super::Start;
 use crate::code::Dialect;
+use crate::matching::among;
 use crate::place::Zone;
 use crate::reader::Reader;
 use crate::rule::Rule;
 use crate::shell::Scope;
-use crate::text::{self, among};
+use crate::text;
 
 const SQL_CLIENTS: &str = "psql pgcli mysql mariadb mycli sqlite litecli duckdb sqlcmd isql sqlplus \
     clickhouse clickhouse-client cockroach cqlsh snowsql usql bq trino presto hive beeline \

@@ -3,11 +3,12 @@
 use super::{Options, Start};
 use crate::Touch;
 use crate::effects::Write;
+use crate::matching::among;
 use crate::place::Zone;
 use crate::reader::Reader;
 use crate::rule::Rule;
 use crate::shell::Scope;
-use crate::text::{self, DOWNLOADED, PRIVATE, UNKNOWN, among};
+use crate::text::{self, DOWNLOADED, PRIVATE, UNKNOWN};
 
 const COPY_VALUED: &str = "-t -S -m -o -g --target-directory --suffix --mode";
 const SYNC_VALUED: &str = "-e -f --rsh --exclude --include --filter --exclude-from --files-from";
@@ -84,9 +85,9 @@ fn copy(
         let copied = if is_folder { &format!("{target}/{name}") } else { target };
         reader.write(copied, &content, Write::Replace, scope);
         // Moving all that the workspace holds into a folder of its own loses nothing.
-        let stays =
+        let is_staged =
             scope.resolve(source).is_some_and(|path| reader.place.zone(&path) == Zone::Staged);
-        if program == "mv" && (leaves || !stays) {
+        if program == "mv" && (leaves || !is_staged) {
             reader.delete(source, true, scope);
         } else if let Some(path) = scope.resolve(source).filter(|_| program == "mv") {
             reader.touch(&path, Touch::Move);

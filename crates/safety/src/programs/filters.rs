@@ -4,10 +4,12 @@
 
 use super::Start;
 use crate::code::Dialect;
+use crate::decode::{from_base64, unescape};
 use crate::effects::Write;
+use crate::matching::among;
 use crate::reader::Reader;
 use crate::shell::Scope;
-use crate::text::{self, DECODED, PRIVATE, UNKNOWN, among};
+use crate::text::{self, DECODED, PRIVATE, UNKNOWN};
 
 /// They print all that they read, in some order.
 const COPIERS: &str = "cat tac sort uniq less more bat batcat pv";
@@ -28,7 +30,7 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
             let options =
                 start.args.iter().take_while(|word| among(word, "-n -e -E -ne -en")).count();
             let line = start.args[options..].join(" ") + "\n";
-            if start.args[..options].concat().contains('e') { text::unescape(&line) } else { line }
+            if start.args[..options].concat().contains('e') { unescape(&line) } else { line }
         }
         "printf" => printf(reader, start.leading("").1)?,
         "pwd" => scope.whole("."),
@@ -61,7 +63,7 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
         }
         "tr" => text::derived([start.input, DECODED]),
         "base64" if start.has("-d -D --decode") => {
-            text::from_base64(&input(reader, &start.operands(""), start, scope))
+            from_base64(&input(reader, &start.operands(""), start, scope))
         }
         "base64" => text::derived([input(reader, &start.operands("-w"), start, scope)]),
         "openssl" if !start.says("s_client") => {
@@ -95,14 +97,14 @@ fn input(reader: &mut Reader<'_>, files: &[&str], start: &Start<'_>, scope: &Sco
 
 fn printf(reader: &mut Reader<'_>, words: &[String]) -> Option<String> {
     let (format, mut values) = words.split_first()?;
-    let (format, mut output) = (text::unescape(format), String::new());
+    let (format, mut output) = (unescape(format), String::new());
     while reader.spend(format.len()) {
         let mut pieces = format.split('%');
         output += pieces.next()?;
         for piece in pieces {
             let value = values.split_off_first().map_or("", |value| value);
             let (flags, rest) = piece.split_at(piece.find(char::is_alphabetic).unwrap_or(0));
-            let value = if rest.starts_with('b') { &text::unescape(value) } else { value };
+            let value = if rest.starts_with('b') { &unescape(value) } else { value };
             output.extend([value, rest.get(1..).unwrap_or(flags)]);
         }
         if values.is_empty() || !format.contains('%') {

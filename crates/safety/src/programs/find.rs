@@ -2,9 +2,10 @@
 
 use super::Start;
 use super::wrappers::for_each;
+use crate::matching::among;
 use crate::reader::Reader;
 use crate::shell::Scope;
-use crate::text::{self, UNKNOWN, among};
+use crate::text::{self, UNKNOWN};
 
 /// Tests that pick some files and not all. Age and owner are none: most of a project is old.
 const NARROWING: &str = "-path -ipath -wholename -regex -iregex -empty -size -xtype -perm -lname \

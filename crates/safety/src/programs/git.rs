@@ -2,11 +2,12 @@
 
 use super::{Options, Start};
 use crate::Touch;
+use crate::matching::among;
 use crate::place::Zone;
 use crate::reader::Reader;
 use crate::rule::Rule;
 use crate::shell::Scope;
-use crate::text::{self, PRIVATE, UNKNOWN, among};
+use crate::text::{self, PRIVATE, UNKNOWN};
 
 /// Options before the subcommand that take a value.
 const VALUED: &str = "-C -c --git-dir --work-tree --namespace --config-env --attr-source";

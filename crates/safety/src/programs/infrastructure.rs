@@ -1,10 +1,11 @@
 //! The tools of clouds, clusters and registries.
 
 use super::Start;
+use crate::matching::among;
 use crate::reader::Reader;
 use crate::rule::Rule;
 use crate::shell::Scope;
-use crate::text::{self, among};
+use crate::text;
 
 /// Tools in which a verb says what happens, after any number of nouns and options.
 const TOOLS: &str = "kubectl oc helm helmfile argocd flux eksctl kops velero terraform tofu terragrunt \

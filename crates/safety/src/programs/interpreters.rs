@@ -2,9 +2,10 @@
 
 use super::Start;
 use crate::code::Dialect;
+use crate::matching::among;
 use crate::reader::Reader;
 use crate::shell::Scope;
-use crate::text::{self, UNKNOWN, among};
+use crate::text::{self, UNKNOWN};
 
 const SHELLS: &str = "sh bash dash zsh ksh ash mksh fish csh tcsh";
 

@@ -2,10 +2,11 @@
 
 use super::{Options, Start};
 use crate::effects::{Write, host_of, is_local};
+use crate::matching::among;
 use crate::reader::Reader;
 use crate::rule::Rule;
 use crate::shell::Scope;
-use crate::text::{self, DOWNLOADED, TOKEN, among};
+use crate::text::{self, DOWNLOADED, TOKEN};
 
 /// Options whose value is sent, and may name a file after an `@`.
 const BODIES: &str = "-d -F --data --data-binary --data-raw --data-ascii --data-urlencode --json --form \

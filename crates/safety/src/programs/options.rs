@@ -1,6 +1,7 @@
 //! A program's arguments, read as most programs read them.
 
-use crate::text::{self, among};
+use crate::matching::among;
+use crate::text;
 
 /// One program start.
 #[derive(Clone, Copy, Debug)]

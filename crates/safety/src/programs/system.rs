@@ -3,11 +3,12 @@
 use toprope_types::Capability;
 
 use super::Start;
+use crate::matching::among;
 use crate::place::Zone;
 use crate::reader::Reader;
 use crate::rule::Rule;
 use crate::shell::Scope;
-use crate::text::{self, PRIVATE, UNKNOWN, among};
+use crate::text::{self, PRIVATE, UNKNOWN};
 
 /// They destroy what is on a device that they are given.
 const DISK_TOOLS: &str = "mkfs mke2fs mkswap mkdosfs mkntfs newfs wipefs blkdiscard fdisk sfdisk gdisk \

@@ -3,9 +3,10 @@
 use toprope_types::{Capability, quote};
 
 use super::Start;
+use crate::matching::among;
 use crate::reader::Reader;
 use crate::shell::Scope;
-use crate::text::{self, UNKNOWN, among};
+use crate::text::{self, UNKNOWN};
 
 /// Their names, their options that take a value, and how many operands are their own.
 const WRAPPERS: &[(&str, &str, usize)] = &[

@@ -2,9 +2,10 @@
 
 use super::Scope;
 use super::ast::{Part, Word};
+use crate::matching::among;
 use crate::programs::Start;
 use crate::reader::Reader;
-use crate::text::{self, SPLIT, UNKNOWN, among};
+use crate::text::{self, SPLIT, UNKNOWN};
 
 impl Reader<'_> {
     /// Carries out a command whose arguments are no plain words. Gives whether it was one.

@@ -2,7 +2,7 @@
 
 use super::ast::{Command, Kind, List, Part, Pipeline, Redirect, Unparsed, Word};
 use super::redirect::HereDocument;
-use crate::text::among;
+use crate::matching::among;
 
 /// How deep commands, substitutions and quotes may nest.
 const MAX_DEPTH: usize = 48;

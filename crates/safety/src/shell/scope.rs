@@ -6,7 +6,8 @@ use std::rc::Rc;
 
 use super::ast::Command;
 use crate::Place;
-use crate::text::{self, SPLIT, TOKEN, UNKNOWN, among};
+use crate::matching::among;
+use crate::text::{self, SPLIT, TOKEN, UNKNOWN};
 
 /// More variables or functions than this are not followed.
 const MAX_NAMES: usize = 512;

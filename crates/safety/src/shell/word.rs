@@ -2,7 +2,7 @@
 
 use super::ast::{Part, Unparsed, Word};
 use super::parse::{Parsed, Parser, is_meta};
-use crate::text::unescape;
+use crate::decode::unescape;
 
 impl Parser<'_> {
     pub(super) fn word(&mut self) -> Parsed<Word> {
