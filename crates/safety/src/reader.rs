@@ -114,11 +114,22 @@ impl<'a> Reader<'a> {
 
     /// Takes `bytes` from the fuel, and gives whether to go on.
     pub(crate) fn spend(&mut self, bytes: usize) -> bool {
-        match self.fuel.map(|left| left.checked_sub(bytes + STEP)) {
+        match self.fuel.map(|left| left.checked_sub(bytes.saturating_add(STEP))) {
             Some(None) => _ = self.give_up(),
             left => self.fuel = left.flatten(),
         }
         self.fuel.is_some()
+    }
+
+    /// Takes `bytes` from the fuel, and only then makes the text, which may be far longer than its parts.
+    pub(crate) fn afford(&mut self, bytes: usize, make: impl FnOnce() -> String) -> String {
+        if self.spend(bytes) { make() } else { UNKNOWN.to_owned() }
+    }
+
+    /// The value of a variable that is to be copied.
+    pub(crate) fn copy_of(&mut self, name: &str, scope: &Scope) -> String {
+        let value = scope.get(name);
+        self.afford(value.len(), || value)
     }
 
     /// Refuses the input, and ends the work on it.

@@ -13,7 +13,7 @@ use crate::text::{self, DECODED, PRIVATE, UNKNOWN};
 const MODULES: &str = "os path filepath glob fs promises pathlib File Dir Path Paths Pathname";
 
 impl Code<'_, '_, '_> {
-    pub(super) fn compute(&self, formula: Formula, call: &Call<'_>) -> Value {
+    pub(super) fn compute(&mut self, formula: Formula, call: &Call<'_>) -> Value {
         let (subject, receiver) = (call.subject().text(), call.receiver.text());
         let folder = own_path(call).unwrap_or_else(|| ".".to_owned());
         let given = call.arguments.first().map(Value::text);
@@ -26,17 +26,12 @@ impl Code<'_, '_, '_> {
                 name: call.receiver.name.clone(),
                 items: [call.receiver.items.clone(), call.items()].concat(),
             },
-            Formula::WithHome => {
-                let path = subject
-                    .strip_prefix('~')
-                    .map_or(subject.clone(), |rest| format!("$HOME{rest}"));
-                path.replace("$HOME", &self.scope.get("HOME")).into()
-            }
+            Formula::WithHome => self.with_home(subject).into(),
             Formula::Join => self.join(call).into(),
             Formula::Parent => format!("{subject}/..").into(),
             Formula::Names => "*".into(),
             Formula::Entries => format!("{}/*", given.unwrap_or(folder)).into(),
-            Formula::Glob => join_paths(&folder, &subject, true).into(),
+            Formula::Glob => join_paths(folder, &subject, true).into(),
             Formula::DeepGlob => format!("{folder}/**/{subject}").into(),
             // Python's gives each folder with the names of its folders and of its files.
             Formula::Walk => Value::list([format!("{subject}/**"), "*".into(), "*".into()]),
@@ -58,20 +53,26 @@ impl Code<'_, '_, '_> {
     }
 
     /// Of paths, or of words as in `" ".join(words)` and `words.join(" ")`.
-    fn join(&self, call: &Call<'_>) -> String {
+    fn join(&mut self, call: &Call<'_>) -> String {
         let (own, is_join) = (own_path(call), call.method() == "join");
         match &own {
             Some(_) if is_join && call.receiver.items.len() > 1 => {
-                call.receiver.items.join(&call.subject().text())
+                self.join_words(&call.receiver.items, &call.subject().text())
             }
-            Some(separator) if is_join && self.dialect.is("Python") => call.items().join(separator),
+            Some(separator) if is_join && self.dialect.is("Python") => {
+                self.join_words(&call.items(), separator)
+            }
             _ => {
                 let replaces = self.dialect.is("Python Rust") || call.method() == "resolve";
                 let joined =
-                    own.into_iter().chain(call.items()).reduce(|a, b| join_paths(&a, &b, replaces));
+                    own.into_iter().chain(call.items()).reduce(|a, b| join_paths(a, &b, replaces));
                 joined.unwrap_or_else(|| ".".to_owned())
             }
         }
+    }
+
+    fn join_words(&mut self, words: &[String], separator: &str) -> String {
+        self.reader.afford(words.len().saturating_mul(separator.len()), || words.join(separator))
     }
 }
 

@@ -89,10 +89,10 @@ impl<'t> Code<'_, '_, 't> {
         match target.kind() {
             "object_pattern" => parts.into_iter().for_each(|part| {
                 let key = part.field("key").unwrap_or(part);
-                self.set(
-                    part.field("value").unwrap_or(part).text(),
-                    self.member_of(value, key.text()),
-                );
+                let member = self.member_of(value, key.text());
+                if self.reader.spend(member.size()) {
+                    self.set(part.field("value").unwrap_or(part).text(), member);
+                }
             }),
             "pattern_list" | "tuple_pattern" | "array_pattern" | "expression_list" => {
                 for (at, part) in parts.iter().enumerate() {

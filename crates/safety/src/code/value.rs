@@ -62,12 +62,8 @@ impl<S: Into<String>> From<S> for Value {
 }
 
 /// Two paths as one. In some languages an absolute second one replaces the first.
-pub(super) fn join_paths(first: &str, second: &str, replaces: bool) -> String {
-    if replaces && second.starts_with('/') {
-        second.to_owned()
-    } else {
-        format!("{first}/{second}")
-    }
+pub(super) fn join_paths(first: String, second: &str, replaces: bool) -> String {
+    if replaces && second.starts_with('/') { second.to_owned() } else { first + "/" + second }
 }
 
 /// `template` with its `%s` and `{}` filled in.
@@ -102,14 +98,21 @@ impl<'t> Code<'_, '_, 't> {
             };
         }
         if self.dialect.is_borrowed {
-            let from_home = joined.strip_prefix('~').map(|rest| format!("$HOME{rest}"));
-            joined = from_home.unwrap_or(joined).replace("$HOME", &self.scope.get("HOME"));
+            joined = self.with_home(joined);
         }
         if node.kind() == "subshell" {
             self.now_at(node);
             return self.reader.shell(&joined, "", &mut self.scope.clone()).into();
         }
         joined.into()
+    }
+
+    /// `path` with the home folder for a `~` at its start, and for each `$HOME`.
+    pub(super) fn with_home(&mut self, path: String) -> String {
+        let path = path.strip_prefix('~').map(|rest| format!("$HOME{rest}")).unwrap_or(path);
+        let home = self.scope.get("HOME");
+        let added = path.matches("$HOME").count().saturating_mul(home.len());
+        self.reader.afford(added, || path.replace("$HOME", &home))
     }
 
     pub(super) fn member(&mut self, node: Node<'t>) -> Value {
@@ -192,7 +195,9 @@ impl<'t> Code<'_, '_, 't> {
             sum = match node.field("operator").map_or("", Node::text) {
                 "+" => add(sum, right),
                 "||" | "??" | "or" if is_variable(node) && self.takes_fallback(&sum) => right,
-                "/" => join_paths(&sum.text(), &right.text(), true).into(),
+                // These copy all that is on their left.
+                "/" | "%" if !self.reader.spend(sum.size()) => Value::unknown(),
+                "/" => join_paths(sum.text(), &right.text(), true).into(),
                 "|" if self.dialect.is_borrowed => self.pipe(node, &sum, &right),
                 "%" => format(&sum.text(), &right.items).into(),
                 _ => Value::derived([&sum, &right]),

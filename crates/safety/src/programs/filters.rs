@@ -41,10 +41,10 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
         },
         "basename" => first().trim_end_matches('/').rsplit('/').next()?.to_owned(),
         "which" => first().to_owned(),
-        "whoami" => scope.get("USER"),
+        "whoami" => reader.copy_of("USER", scope),
         "mktemp" => format!("/tmp/{UNKNOWN}"),
         "printenv" if start.args.is_empty() => PRIVATE.to_owned(),
-        "printenv" => scope.get(first()),
+        "printenv" => reader.copy_of(first(), scope),
         "set" | "export" | "declare" | "history" => PRIVATE.to_owned(),
         "ls" => match &start.operands("-I --ignore")[..] {
             [] => "*".to_owned(),

@@ -36,7 +36,8 @@ impl Reader<'_> {
         match start.program {
             "cd" => change_folder(operands.first().copied().unwrap_or(&scope.get("HOME")), scope),
             "pushd" => {
-                scope.set("DIRSTACK", &[scope.get("PWD"), scope.get("DIRSTACK")].join(SPLIT));
+                let stack = ["PWD", "DIRSTACK"].map(|name| self.copy_of(name, scope));
+                scope.set("DIRSTACK", &stack.join(SPLIT));
                 change_folder(operands.first().unwrap_or(&UNKNOWN), scope);
             }
             "popd" => {

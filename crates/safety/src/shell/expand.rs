@@ -84,7 +84,11 @@ impl Reader<'_> {
                     let items = list.rsplit(',').take(MAX_ALTERNATIVES);
                     open.extend(items.map(|item| [head, item, tail].concat()));
                 }
-                None => all.extend((!word.is_empty()).then(|| with_home(&word, scope))),
+                None if word.is_empty() => {}
+                None => {
+                    let field = with_home(&word, scope);
+                    all.push(self.afford(field.len(), || field));
+                }
             }
         }
     }

@@ -27,6 +27,28 @@ fn what_is_too_much_to_check_is_refused() {
     }
 }
 
+/// Each makes many copies of one large text in a single step.
+#[test]
+fn text_that_multiplies_is_refused_before_it_is_made() {
+    let large = format!("a=x; {} HOME=$a;", "a=$a$a;".repeat(19));
+    let doubled = |name: &str, times| format!("{name} = {name} + {name};").repeat(times);
+    let a = format!("a = \"x\";{}", doubled("a", 18));
+    let names = String::from_iter((0..100).map(|number| format!("parent: b{number},")));
+    for (start, step) in [
+        (&*large, "printenv a;".repeat(99)),
+        (&large, format!("USER=$a; {}", "whoami;".repeat(99))),
+        (&large, format!("PWD=$a; {}", "pushd b;".repeat(99))),
+        (&large, format!("for b in {{~,~}}{}; do :; done", "{/,/}".repeat(6))),
+        (&large, format!("python3 -c 'b = \"$HOME\";{} expandvars(b)'", doubled("b", 16))),
+        ("", format!("python3 -c '{a} b = [\"y\", \"z\"];{} a.join(b)'", doubled("b", 16))),
+        ("", format!("python3 -c '{a} a{}'", " / \"b\"".repeat(999))),
+        ("", format!("node -e '{a} const {{{names}}} = a'")),
+    ] {
+        assert_eq!(rules(&inspect(&format!("{start}{step}"))), "too_complex", "{step:.60}");
+    }
+    assert_eq!(rules(&inspect(&format!("{large} printenv a; python3 -c '{a}'"))), "");
+}
+
 #[test]
 fn what_is_merely_long_is_checked_to_its_end() {
     for filler in [
