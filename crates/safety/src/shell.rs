@@ -153,10 +153,12 @@ impl Reader<'_> {
                 output
             }
             Kind::Function(name, body) => {
-                scope.define(name, body);
+                let is_defined = scope.define(name, body);
                 // Another file may call it.
                 if self.purpose == Purpose::Write {
                     self.call(name, body, &[UNKNOWN.to_owned()], UNKNOWN, &mut scope.clone());
+                } else if !is_defined {
+                    self.give_up();
                 }
                 String::new()
             }

@@ -1,7 +1,12 @@
 //! A program's arguments, read as most programs read them.
 
+use std::collections::BTreeSet;
+
 use crate::matching::among;
 use crate::text;
+
+/// No program knows more different options of one letter.
+const MAX_LETTERS: usize = 64;
 
 /// One program start.
 #[derive(Clone, Copy, Debug)]
@@ -101,7 +106,9 @@ impl<'a> Options<'a> {
             });
             return Some(rest);
         }
-        for (at, letter) in letters.char_indices().take(32) {
+        let mut seen = BTreeSet::new();
+        let distinct = letters.char_indices().filter(|(_, letter)| seen.insert(*letter));
+        for (at, letter) in distinct.take(MAX_LETTERS) {
             let (name, attached) = (format!("-{letter}"), &letters[at + letter.len_utf8()..]);
             if among(&name, valued) {
                 self.given.push((name, if attached.is_empty() { next() } else { Some(attached) }));

@@ -105,10 +105,13 @@ impl Scope {
         }
     }
 
-    pub(super) fn define(&mut self, name: &str, body: &Rc<Command>) {
-        if self.functions.len() < MAX_NAMES {
+    /// Gives whether there was room for it.
+    pub(super) fn define(&mut self, name: &str, body: &Rc<Command>) -> bool {
+        let has_room = self.functions.len() < MAX_NAMES || self.functions.contains_key(name);
+        if has_room {
             Rc::make_mut(&mut self.functions).insert(name.into(), Rc::clone(body));
         }
+        has_room
     }
 
     pub(super) fn function(&self, name: &str) -> Option<Rc<Command>> {

@@ -66,6 +66,19 @@ fn what_is_merely_long_is_checked_to_its_end() {
     }
 }
 
+#[test]
+fn padding_hides_no_function_and_no_option() {
+    let after = |functions: usize, name: &str| {
+        let padding =
+            String::from_iter((0..functions).map(|number| format!("f{number}() {{ :; }};")));
+        rules(&inspect(&format!("{padding} {name}() {{ rm -rf .; }}; {name}")))
+    };
+    assert_eq!([after(511, "g"), after(512, "f0")], ["recursive_delete"; 2]);
+    assert_eq!(after(512, "g"), "too_complex");
+    let remove = |target| rules(&inspect(&format!("rm -{}r {target}", "f".repeat(99))));
+    assert_eq!([remove("."), remove("target")], ["recursive_delete", ""]);
+}
+
 /// Seeded. Whatever comes after it, a wipe on the first line is found, and nothing panics.
 #[test]
 fn no_jumble_hides_an_earlier_wipe() {
