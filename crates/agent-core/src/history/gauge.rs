@@ -8,6 +8,9 @@ use super::{FRAME_TOKENS, tokens};
 /// Where nothing tells the window.
 const ASSUMED_WINDOW: u64 = 128_000;
 
+/// A window that is said to be larger counts as this, so that no sum of sizes overflows.
+const MAX_WINDOW: u64 = 1 << 40;
+
 /// Until a server has counted, a token is taken to be this much more than its estimate.
 const FIRST_SCALE: f64 = 1.1;
 
@@ -82,16 +85,20 @@ impl Gauge {
         (size as f64 * self.scale).ceil() as u64
     }
 
+    fn likely_window(&self) -> u64 {
+        self.window.unwrap_or(ASSUMED_WINDOW).min(MAX_WINDOW)
+    }
+
     /// Nine tenths of the window, less the room for a reply.
     pub(crate) fn usable(&self) -> u64 {
-        let window = self.window.unwrap_or(ASSUMED_WINDOW);
+        let window = self.likely_window();
         let reply = self.reserved.unwrap_or(window / 8).min(window / 4).min(MOST_REPLY);
         (((window - window / 10 - reply) as f64 / self.scale) as u64).min(self.ceiling)
     }
 
     /// The size above which a history is compacted, when `fixed` of it can never go.
     pub(crate) fn limit(&self, fixed: u64) -> u64 {
-        let window = (self.window.unwrap_or(ASSUMED_WINDOW) as f64 / self.scale) as u64;
+        let window = (self.likely_window() as f64 / self.scale) as u64;
         let spare = window.min(self.ceiling).saturating_sub(fixed) / 2;
         self.usable().max(fixed + spare.max(LEAST_SPARE))
     }
