@@ -13,12 +13,13 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use toprope_agent_core::Capability::*;
 use toprope_agent_core::models::{self, Reply, Request};
-use toprope_agent_core::types::{Backend, Environment, ToolCall};
+use toprope_agent_core::types::{Backend, Environment, ToolCall, Verdict};
 use toprope_agent_core::*;
 
 type Log = Arc<Mutex<Vec<String>>>;
 
-/// Makes each call in turn, or says the text that stands for one. Then it is done.
+/// Makes each call in turn, or says the text that stands for one. Then it is done. Arguments that are a
+/// string are sent as they are.
 struct Scripted(Mutex<VecDeque<(&'static str, Value)>>, Log);
 
 #[async_trait]
@@ -31,10 +32,13 @@ impl Model for Scripted {
         *self.1.lock().unwrap() = request.messages.iter().map(|it| it.text.clone()).collect();
         Ok(match self.0.lock().unwrap().pop_front().unwrap_or(("Done.", Value::Null)) {
             (text, Value::Null) => Reply::new(text, Vec::new()),
-            (tool, arguments) => Reply::new(
-                "",
-                vec![ToolCall::new(request.messages.len().to_string(), tool, arguments)],
-            ),
+            (tool, arguments) => {
+                let written = arguments.as_str().map_or_else(|| arguments.to_string(), Into::into);
+                Reply::new(
+                    "",
+                    vec![ToolCall::new(request.messages.len().to_string(), tool, written)],
+                )
+            }
         })
     }
 }
@@ -374,6 +378,60 @@ async fn a_sub_agent_keeps_its_own_programs_and_its_plugins_can_refuse_its_task(
     let report = lead.build().unwrap().run("Lead").await;
     assert_eq!((report.status, rules(&report)), (Status::PolicyViolation, vec!["plugin:maker"]));
     assert!(place.root.path().join("a").is_file() && place.sent().contains("maker cannot start"));
+}
+
+#[tokio::test]
+async fn a_sub_agents_rules_hold_for_a_command_however_it_is_given() {
+    let discarding = |verdict| {
+        move |options: &mut Options| {
+            options.shell = true;
+            options.rules.verdicts.insert("git_discard".into(), verdict);
+        }
+    };
+    let snippet = |code| ("run_code", json!({"language": "bash", "code": code}));
+    let (place, command) = (Place::new(), json!({"command": "git reset --hard"}));
+    let script = [
+        snippet("touch a"),
+        snippet("git reset --hard"),
+        ("bash", command.clone()),
+        ("bash", format!("\u{a0}{command}").into()),
+    ];
+    let member = place.agent(script).definition(Definition::new("maker", ""));
+    let member = member.options(discarding(Verdict::Block)).build().unwrap();
+    let lead = place.agent([("delegate", json!({"agent": "maker", "task": "Make"}))]);
+    let lead = lead.sub_agent(member).options(auto).options(discarding(Verdict::Allow));
+    let report = lead.build().unwrap().run("Lead").await;
+    assert!(place.has("a"));
+    assert!(matches!(rules(&report)[..], ["plugin:maker", "plugin:maker", _]), "{report:?}");
+}
+
+#[tokio::test]
+async fn a_window_of_any_size_holds_a_long_result() {
+    struct Vast(Scripted);
+    #[async_trait]
+    impl Model for Vast {
+        fn name(&self) -> &str {
+            "vast"
+        }
+
+        fn window(&self) -> Option<u64> {
+            Some(u64::MAX)
+        }
+
+        async fn complete(
+            &self,
+            request: Request<'_>,
+            events: &Events,
+        ) -> Result<Reply, models::Error> {
+            self.0.complete(request, events).await
+        }
+    }
+    let place = Place::new();
+    std::fs::write(place.root.path().join("long"), "many words\n".repeat(200)).unwrap();
+    let script = VecDeque::from([("file_read", json!({"path": "long"}))]);
+    let agent = place.agent([]).model(Vast(Scripted(script.into(), place.sent.clone())));
+    assert_eq!(agent.build().unwrap().run("Read").await.status, Status::Ok);
+    assert!(!place.sent().contains("left out here"));
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! Holds a sub-agent to the paths, the rules and the hosts of the options that it was built with.
 
-use serde_json::Value;
 use toprope_gate::{Moment, Plugin, Ruling, Scene, async_trait};
-use toprope_types::{ToolCall, Verdict, quote};
+use toprope_sandbox::View;
+use toprope_tools::Registry;
+use toprope_types::{Capability, Level, ToolCall, Verdict};
 use toprope_validate::{Judgement, Origin, Policy};
 
 use super::Run;
@@ -12,6 +13,9 @@ use crate::stop::Stop;
 pub(super) struct Bounds {
     agent: String,
     policy: Policy,
+    /// The caller's. They say what a call would run, so that it is read here as the gate reads it.
+    tools: Registry,
+    view: View,
     /// The run has one proxy, so its commands get the network only if they may reach all its hosts.
     may_go_online: bool,
 }
@@ -24,34 +28,25 @@ impl Bounds {
         let policy = policy.added_folders(view.added_folders().map(Into::into).collect());
         let has_hosts =
             run.options.allow_hosts.iter().all(|host| options.allow_hosts.contains(host));
-        Ok(Self { agent: agent.to_owned(), policy, may_go_online: has_hosts && !options.no_net })
+        let (mut tools, may_go_online) = (run.seat.tools.clone(), has_hosts && !options.no_net);
+        // The level is the gate's to check, and a grant may raise it.
+        tools.set_level(Level::System);
+        Ok(Self { agent: agent.to_owned(), policy, tools, view: view.clone(), may_go_online })
     }
 
     fn of_call(&self, call: &ToolCall) -> Ruling {
-        let arguments: Value = call.arguments.parse().unwrap_or_default();
-        // The registry accepts a list or a flag that a model has put in quotes.
-        let decoded =
-            |value: &Value| value.as_str().map_or(Some(value.clone()), |text| text.parse().ok());
-        let argv = decoded(&arguments["argv"])
-            .and_then(|argv| serde_json::from_value::<Vec<String>>(argv).ok());
-        match (&*call.name, argv) {
-            ("bash" | "shell_exec", _)
-                if !self.may_go_online && decoded(&arguments["network"]) == Some(true.into()) =>
-            {
-                Ruling::refuse("it may not reach all of the run's hosts. Work without `network`.")
-            }
-            ("bash", _) => ruling(&self.policy.inspect(arguments["command"].as_str(), [])),
-            ("shell_exec", argv) => {
-                let argv = argv.unwrap_or_default();
-                ruling(
-                    &self
-                        .policy
-                        .inspect(Some(&quote(&argv)), [])
-                        .and(self.policy.check_direct(&argv)),
-                )
-            }
-            _ => Ruling::default(),
+        let intent = match self.tools.admit(call).and_then(|call| call.intent(&self.view)) {
+            Ok(intent) => intent,
+            Err(error) => return Ruling::refuse(error.cause()),
+        };
+        if !self.may_go_online && intent.capabilities.contains(&Capability::NetEgress) {
+            return Ruling::refuse(
+                "it may not reach all of the run's hosts. Work without `network`.",
+            );
         }
+        let of_text = self.policy.inspect(intent.command.as_deref(), []);
+        let of_program = intent.argv.iter().map(|argv| self.policy.check_direct(argv));
+        ruling(&of_program.fold(of_text, Judgement::and))
     }
 }
 
@@ -68,7 +63,7 @@ impl Plugin for Bounds {
 
     fn hears(&self, moment: Moment<'_>) -> bool {
         match moment {
-            Moment::Call(call) => matches!(&*call.call.name, "bash" | "shell_exec"),
+            Moment::Call(call) => matches!(&*call.call.name, "bash" | "run_code" | "shell_exec"),
             moment => matches!(moment, Moment::Changes(..)),
         }
     }
