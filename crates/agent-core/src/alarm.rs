@@ -68,7 +68,7 @@ impl Alarm {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The alerts for what has happened `often` and has raised none yet.
+    /// The alerts for what has happened at least `often` times and has raised none yet.
     pub(crate) fn due(&self, often: u64) -> Vec<Finding> {
         let so_far = self.counts();
         let counts = [

@@ -119,7 +119,8 @@ impl Budget {
         &self.cancel
     }
 
-    /// The same, for what should still happen if the time is up already.
+    /// The token for work that should still happen if the time is up already: then only the user
+    /// can stop it.
     pub(crate) fn cancel_from_now(&self) -> &CancellationToken {
         if self.cancel.is_cancelled() { &self.by_user } else { &self.cancel }
     }

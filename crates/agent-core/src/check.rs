@@ -9,7 +9,6 @@ use toprope_types::{Capability, Environment, Finding, Report, Verdict};
 use toprope_validate::{Judgement, Policy};
 
 use crate::Options;
-use crate::stop::Stop;
 
 /// The largest file that is read, be it source or a list of commands.
 const MAX_BYTES: u64 = 64 << 20;
@@ -58,8 +57,7 @@ impl Checker {
         options: &Options,
         environment: &Environment,
     ) -> Result<Self, Box<Report>> {
-        let policy = options.policy(&whole_path(root), environment);
-        let policy = policy.map_err(|Stop { status, reason }| Report::new(status, reason))?;
+        let policy = options.policy(&whole_path(root), environment)?;
         let added = options.add_dirs.iter().map(|folder| whole_path(folder));
         Ok(Self { policy: policy.added_folders(added.collect::<Vec<PathBuf>>()) })
     }

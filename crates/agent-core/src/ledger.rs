@@ -17,7 +17,7 @@ use crate::stop::Stop;
 
 pub(crate) struct Ledger {
     pub(crate) run_id: String,
-    /// They reach the plugins first.
+    /// Where events go: to the plugins, and then to the listener.
     pub(crate) events: Events,
     /// The journal is the first, once there is one.
     pub(crate) plugins: Plugins,
@@ -116,14 +116,14 @@ impl Ledger {
         }
     }
 
-    /// Raises the alerts for what has happened `often`.
+    /// Raises the alerts for what has happened at least `often` times.
     pub(crate) fn raise_alerts(&mut self, often: u64) {
         let due = self.alarm.due(often);
         due.iter().for_each(|alert| self.events.emit(&Event::Alert(alert.clone())));
         self.alerted(due);
     }
 
-    /// Their events have been sent.
+    /// Adds alerts to the report. Their events have been sent already.
     pub(crate) fn alerted(&mut self, alerts: impl IntoIterator<Item = Finding>) {
         for alert in alerts {
             self.warnings.push(format!("Alert (rule {}): {}", alert.rule, alert.message));

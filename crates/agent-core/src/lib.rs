@@ -37,6 +37,7 @@ mod check;
 mod guides;
 mod history;
 mod ledger;
+mod listing;
 mod options;
 mod profile;
 mod project;

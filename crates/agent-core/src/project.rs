@@ -1,11 +1,13 @@
 //! A workspace with its options: all that a run needs but the model.
 
+mod commands;
 mod context;
 mod doctor;
 mod exec;
 mod incident;
 mod mcp;
 mod policy_test;
+mod preview;
 mod review;
 mod stored;
 mod toolbox;
@@ -18,17 +20,15 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 use toprope_gate::{Approver, Gate};
 use toprope_hooks::Runner;
-use toprope_jail::Jail;
-use toprope_net::proxy::Proxy;
 use toprope_sandbox::{Reach, Workspace};
 use toprope_store::Store;
-use toprope_tools::{Commands, Egress, Registry};
-use toprope_types::{Backend, Environment, Event, Events, Level, McpServer};
+use toprope_tools::Registry;
+use toprope_types::{Backend, Environment, Events, McpServer};
 
-pub use self::context::{Preview, PreviewedFile};
 pub use self::doctor::{Check, Diagnosis, SearchCheck};
 pub use self::exec::Exec;
 pub use self::policy_test::{Cell, HookTrial, Mark, Proof, Row};
+pub use self::preview::{Preview, PreviewedFile};
 pub use self::review::{Deed, Replacement};
 pub(crate) use self::stored::{Opened, Remembered, concealer};
 pub use self::stored::{decide, remembered_flags};
@@ -44,7 +44,7 @@ use crate::{Error, Options};
 /// Its futures need a Tokio runtime with I/O and time. File work blocks the thread that polls them.
 #[derive(Clone)]
 pub struct Project {
-    /// As it was given, which paths may start with too.
+    /// As it was given, perhaps through a symlink. A path in a call may start with either spelling.
     pub(crate) root: PathBuf,
     pub(crate) real_root: PathBuf,
     pub(crate) options: Options,
@@ -134,83 +134,7 @@ impl Project {
         Ok(Workspace::open_with(&self.root, state_dir, &reach)?)
     }
 
-    /// A jail, of which `ledger` hears.
-    pub(crate) fn commands(&self, ledger: &mut Ledger) -> Result<(Jail, Commands), Stop> {
-        self.jail().inspect(|(jail, _)| ledger.jail = Some(jail.clone()))
-    }
-
-    /// The built-in tools that can be told without opening the workspace. The others only read.
-    pub(crate) fn tools_unopened(&self) -> Result<Registry, Stop> {
-        let web = self.options.web(&self.environment)?;
-        Ok(self.options.tools(Level::System, &self.jail()?.1, None, web))
-    }
-
-    fn jail(&self) -> Result<(Jail, Commands), Stop> {
-        let egress = match self.options.hosts()? {
-            _ if self.options.no_net => Egress::Off,
-            hosts if hosts.is_empty() => Egress::NoHosts,
-            hosts => Egress::Through(Proxy::new(hosts)),
-        };
-        let sandbox = &self.options.sandbox;
-        if sandbox.backend == Backend::None && !sandbox.allow_unsandboxed {
-            return Err(Stop::usage(toprope_jail::Error::NotAllowed));
-        }
-        let jail = Jail::new(&self.environment, sandbox.clone());
-        let commands = Commands::new(jail.clone(), self.options.limits.clone());
-        Ok((jail, commands.egress(egress).live(self.options.is_conversation)))
-    }
-
-    /// Settles whether commands are on, for work that has not begun, and gives their back end. A shell
-    /// that is only preferred stays off if none works.
-    pub(crate) async fn try_commands(&mut self) -> Result<Option<Backend>, Stop> {
-        let may_run = self.options.level([Level::Execute]) >= Level::Execute;
-        let is_needed = self.options.has_commands();
-        if !(is_needed || self.options.prefers_shell && may_run) {
-            return Ok(None);
-        }
-        let workspace = self.open()?;
-        let tried = async {
-            let (jail, _) = self.jail()?;
-            self.settle(&jail, &workspace, &self.cancel).await.map(|()| jail.backend())
-        };
-        let tried = tried.await;
-        let warn = |message| self.events.emit(&Event::Warning { message });
-        workspace.take_notices().into_iter().for_each(warn);
-        match tried {
-            Err(stop) if !is_needed => warn(format!("Commands are off: {}", stop.reason)),
-            tried => {
-                self.options.shell |= !is_needed;
-                return tried;
-            }
-        }
-        Ok(None)
-    }
-
-    /// Settles the back end, and refuses one that the level does not allow.
-    pub(crate) async fn settle(
-        &self,
-        jail: &Jail,
-        workspace: &Workspace,
-        cancel: &CancellationToken,
-    ) -> Result<(), Stop> {
-        let cache = toprope_config::cache_dir(&self.environment);
-        jail.settle(workspace.stage(), cache.as_deref(), cancel).await.map_err(Stop::error)?;
-        self.check_isolation(jail)
-    }
-
-    fn check_isolation(&self, jail: &Jail) -> Result<(), Stop> {
-        match self
-            .options
-            .level
-            .filter(|level| jail.may_use(Backend::None) && *level < Level::System)
-        {
-            Some(level) => Err(Stop::usage(format!(
-                "commands with no isolation need the level system, and this run holds {level}."
-            ))),
-            None => Ok(()),
-        }
-    }
-
+    /// The gate for `workspace`, with the policy, the hooks and the approvals of the options.
     pub(crate) fn gate(
         &self,
         workspace: Workspace,

@@ -31,13 +31,14 @@ use crate::verify::Verifier;
 /// How much the history keeps of a reply that could not be used.
 const REMNANT_BYTES: usize = 4000;
 
+/// A run while this process works on it. [`Agent`](crate::Agent) puts it together.
 pub(crate) struct Run<'a> {
     pub(crate) seat: Seat,
     /// The agents that wait for a sub-agent, the run's own first.
     pub(crate) waiting: Vec<Seat>,
     pub(crate) options: &'a Options,
     pub(crate) environment: &'a Environment,
-    /// That of its own agent's model.
+    /// How its own agent's model was chosen. A sub-agent's choice starts from that.
     pub(crate) choice: Choice,
     pub(crate) gate: Gate,
     pub(crate) finder: Finder,

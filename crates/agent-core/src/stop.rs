@@ -1,4 +1,4 @@
-//! Why a run ends without an accepted answer.
+//! Why a run ends. Inside this crate that is also the error type.
 
 use toprope_types::{Pending, Report, Status, Verdict};
 

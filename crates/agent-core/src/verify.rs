@@ -24,7 +24,7 @@ pub(crate) struct Verifier {
 }
 
 /// One run of the command.
-pub(crate) struct Checked {
+pub(crate) struct Verified {
     pub(crate) passed: bool,
     pub(crate) observation: Observation,
 }
@@ -45,7 +45,7 @@ impl Verifier {
         gate: &mut Gate,
         budget: &Budget,
         ledger: &mut Ledger,
-    ) -> Result<Checked, Stop> {
+    ) -> Result<Verified, Stop> {
         let events = ledger.events.clone();
         events.emit(&Event::VerifyStarted { command: self.command.clone() });
         let checked = gate.check(&self.commands, &self.command, budget.cancel()).await;
@@ -61,7 +61,7 @@ impl Verifier {
         events.emit(&Event::VerifyFinished { passed, output: observation.data.clone() });
         let result = if passed { "passes" } else { "fails" };
         observation.note = format!("The check `{}` {result}. {}", self.command, observation.note);
-        Ok(Checked { passed, observation })
+        Ok(Verified { passed, observation })
     }
 
     /// A warning if some of `changed` could have made the command pass without a fix.

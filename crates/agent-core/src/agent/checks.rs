@@ -9,7 +9,7 @@ use toprope_types::{Backend, Capability, Globs, Level};
 use super::Agent;
 use crate::profile::Profile;
 
-/// Also those that a run may have off, so that no extra tool is taken for one of them.
+/// The built-in tools' names, which no extra tool may have, even in a run that has them off.
 const BUILT_IN: &[&str] = &[
     "apply_patch",
     "bash",

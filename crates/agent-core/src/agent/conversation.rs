@@ -5,7 +5,6 @@ mod meter;
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -17,6 +16,7 @@ use toprope_types::{Backend, Event, Events, Image, McpServer, RelPath, Report};
 pub use self::meter::Meter;
 use super::{Agent, Job, Sitting};
 use crate::Options;
+use crate::listing::files_below;
 use crate::project::Remembered;
 use crate::prompt::CARRY_OUT;
 use crate::stop::Stop;
@@ -91,7 +91,7 @@ impl Conversation {
             id = run.run_id;
         }
         project.options.is_conversation = true;
-        let sandbox = project.try_commands().await?;
+        let sandbox = project.try_commands().await?.and_then(|settled| settled.jail.backend());
         let (sitting, warned, contested) = Default::default();
         Ok(Self { agent, run_id: id, sandbox, sitting, warned, contested })
     }
@@ -172,18 +172,9 @@ impl Conversation {
     pub fn files(&self) -> impl FnOnce() -> Vec<String> + Send + use<> {
         let project = self.agent.project.clone();
         move || {
-            let mut files = Vec::new();
-            _ = project.open().map(|workspace| {
-                workspace.view().walk(&RelPath::root(), |path| {
-                    files.push(path.to_string());
-                    if files.len() < MAX_FILES {
-                        ControlFlow::Continue(())
-                    } else {
-                        ControlFlow::Break(())
-                    }
-                })
-            });
-            files
+            let Ok(workspace) = project.open() else { return Vec::new() };
+            let files = files_below(workspace.view(), &RelPath::root(), MAX_FILES, |_| true);
+            files.into_iter().map(|path| path.to_string()).collect()
         }
     }
 

@@ -72,7 +72,7 @@ impl Agent {
                 None => project.start_servers(workspace.view(), ledger, budget.cancel()).await,
             };
             tools = tools.and(servers.tools());
-            // Some may not have started.
+            // A start that was cancelled may have left some out, so those are not kept.
             match budget.cancel().is_cancelled() {
                 true => servers.close().await,
                 false => sitting.servers = Some(servers),
@@ -88,6 +88,7 @@ impl Agent {
         if let Some(remembered) = remembered {
             progress.resume((remembered, options), model.name(), &mut gate, ledger)?;
         }
+        let is_first = !std::mem::replace(&mut sitting.has_begun, true);
         Ok(Run {
             seat,
             waiting: Vec::new(),
@@ -102,11 +103,7 @@ impl Agent {
             ledger,
             budget,
             progress,
-            start: (!std::mem::replace(&mut sitting.has_begun, true)).then_some(if is_resumed {
-                "resume"
-            } else {
-                "startup"
-            }),
+            start: is_first.then_some(if is_resumed { "resume" } else { "startup" }),
         })
     }
 
@@ -140,7 +137,7 @@ impl Agent {
         let (project, model) = (&self.project, model.name());
         let Some(stored) = stored else {
             let (workspace, task) = (project.open()?, task.unwrap_or_default());
-            project.enter(&workspace, (Kind::Run, task), None, ledger)?;
+            project.store_run(&workspace, (Kind::Run, task), None, ledger)?;
             let (run_id, model) = (ledger.run_id.clone(), model.to_owned());
             ledger.events.emit(&Event::RunStarted { run_id, model });
             return Ok((workspace, Progress::new(task, &project.options), None));

@@ -98,7 +98,12 @@ impl Project {
         let outcome = async {
             let (workspace, commands, text) =
                 (self.open()?, self.commands(&mut ledger)?, exec.command.text());
-            self.enter(&workspace, (Kind::Exec, &text), Some(StoredExec::new(&exec)), &mut ledger)?;
+            self.store_run(
+                &workspace,
+                (Kind::Exec, &text),
+                Some(StoredExec::new(&exec)),
+                &mut ledger,
+            )?;
             self.pass(exec, None, workspace, commands, &mut ledger).await
         };
         let outcome = outcome.await;

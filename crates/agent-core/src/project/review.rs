@@ -129,10 +129,10 @@ impl Project {
         };
         let (tool, arguments) = match deed {
             Deed::Command(text, folder) => {
-                let judged = command::judge(text, folder, gate, self);
-                let needs_network = judged.0.capabilities().any(|it| it == Capability::NetEgress);
+                let (judgement, refusals) = command::judge(text, folder, gate, self);
+                let needs_network = judgement.capabilities().any(|it| it == Capability::NetEgress);
                 let offline = (needs_network && self.options.no_net).then(no_network);
-                let mut findings = [judged.0.findings(), &judged.1, offline.as_slice()].concat();
+                let mut findings = [judgement.findings(), &refusals, offline.as_slice()].concat();
                 // What it would write is never known.
                 findings.retain(|finding| finding.rule != "syntax_unchecked");
                 return Ok(findings);

@@ -111,7 +111,7 @@ impl Project {
     }
 
     /// Stores a new run in `workspace`, and attaches it to `ledger`.
-    pub(crate) fn enter(
+    pub(crate) fn store_run(
         &self,
         workspace: &Workspace,
         (kind, task): (Kind, &str),

@@ -10,10 +10,11 @@ use toprope_tools::{Registry, RequestPermission};
 use toprope_types::{Consent, Decision, Report, Status, ToolCall, Verdict};
 
 use super::Project;
+use super::commands::Settled;
 use crate::ledger::Ledger;
 use crate::stop::Stop;
 
-/// The run's task, which it is not told.
+/// What stands for the run's task, since the caller does not tell its own.
 const TASK: &str = "Serve the tools to another agent";
 
 const MOVED_ON: &str = "another call was made while this one waited for approval.";
@@ -36,15 +37,16 @@ pub struct Toolbox {
 impl Toolbox {
     /// The tools that the options of `project` turn on, but for those of the web.
     pub async fn open(mut project: Project) -> Result<Self, Box<Report>> {
-        project.try_commands().await?;
+        let settled = project.try_commands().await?;
         // No task is known that a call could stray from.
         project.options.rules.verdicts.insert("off_task".to_owned(), Verdict::Allow);
         project.options.policy(&project.root, &project.environment)?;
         let (mut ledger, options) = (Ledger::new(project.events.clone()), &project.options);
-        let ((jail, commands), workspace) = (project.commands(&mut ledger)?, project.open()?);
-        if options.has_commands() {
-            project.settle(&jail, &workspace, &project.cancel).await?;
-        }
+        let ((jail, commands), workspace) = match settled {
+            Some(Settled { jail, commands, workspace }) => ((jail, commands), workspace),
+            None => (project.jail()?, project.open()?),
+        };
+        ledger.jail = Some(jail);
         let level = options.level(options.has_commands().then(|| commands.level()));
         let tools = options.tools(level, &commands, None, None).without(RequestPermission::NAME);
         let (gate, calls, waiting, halt) = Default::default();
@@ -123,7 +125,7 @@ impl Toolbox {
     fn begin(&mut self) -> Result<Gate, Stop> {
         let project = &self.project;
         let workspace = self.workspace.take().map_or_else(|| project.open(), Ok)?;
-        project.enter(&workspace, (Kind::Mcp, TASK), None, &mut self.ledger)?;
+        project.store_run(&workspace, (Kind::Mcp, TASK), None, &mut self.ledger)?;
         let mut gate = project.gate(workspace, self.tools.clone(), &mut self.ledger)?;
         gate.authorize();
         gate.begin_task(TASK);

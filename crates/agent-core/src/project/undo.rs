@@ -55,7 +55,7 @@ impl Project {
         let diff = workspace.view().secrets().redact(&changes.diff()).into_owned();
         if !undo.dry_run && !changes.changes().is_empty() {
             let task = format!("undo {run}");
-            if let Err(stop) = self.enter(workspace, (Kind::Undo, &task), None, ledger) {
+            if let Err(stop) = self.store_run(workspace, (Kind::Undo, &task), None, ledger) {
                 ledger.warn(format!("This undo is not on record: {}", stop.reason));
             }
             let (id, changes) = (proposal.id().to_owned(), changes.summary());

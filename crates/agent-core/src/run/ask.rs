@@ -108,24 +108,42 @@ impl Line<'_> {
     }
 }
 
-/// Events that go to `next`, and a way to the start of their text, if there is any.
-fn keeping_text(next: Events) -> (Events, impl FnOnce() -> Option<String>) {
-    let kept = Arc::new(Mutex::new(String::new()));
-    let text = Arc::clone(&kept);
-    let events = Events::new(move |event| {
-        if let (Event::TextDelta { text }, Ok(mut kept)) = (event, kept.lock()) {
-            let room = REMNANT_BYTES.saturating_sub(kept.len());
-            *kept += &text[..text.floor_char_boundary(room)];
-        }
-        next.emit(event);
-    });
-    (events, move || Some(text.lock().ok()?.clone()).filter(|text| !text.trim().is_empty()))
+/// The start of a reply's text, as far as it has arrived.
+#[derive(Clone, Default)]
+struct Remnant(Arc<Mutex<String>>);
+
+impl Remnant {
+    /// Events that add their text to it on their way to `next`.
+    fn listen(&self, next: Events) -> Events {
+        let remnant = self.clone();
+        Events::new(move |event| {
+            if let Event::TextDelta { text } = event
+                && let Ok(mut kept) = remnant.0.lock()
+            {
+                let room = REMNANT_BYTES.saturating_sub(kept.len());
+                *kept += &text[..text.floor_char_boundary(room)];
+            }
+            next.emit(event);
+        })
+    }
+
+    /// What the model is told of it, if there is any.
+    fn note(&self) -> Option<String> {
+        let text = self.0.lock().ok().filter(|text| !text.trim().is_empty())?.clone();
+        Some(
+            Observation::new("Of your last reply the user saw this much:")
+                .with_data(text)
+                .to_string(),
+        )
+    }
 }
 
 impl Run<'_> {
     /// One step's request, made to fit the window.
     pub(super) async fn ask(&mut self) -> Result<Reply, Stop> {
         self.make_room().await?;
+        // Only in a conversation has a person seen the start of a reply that is cut off.
+        let is_watched = self.options.is_conversation && self.waiting.is_empty();
         let mut shrinks = 0..MAX_SHRINKS;
         loop {
             let size = self.seat.gauge.size(&self.progress.history);
@@ -133,14 +151,11 @@ impl Run<'_> {
             let (request, events) =
                 (request.with_room(self.seat.gauge.room(size)), self.ledger.events.clone());
             let line = Line { model: &*self.seat.model, gate: &self.gate, ledger: self.ledger };
-            let (deltas, written) = keeping_text(events.clone());
+            let remnant = is_watched.then(Remnant::default);
+            let deltas = remnant.iter().fold(events.clone(), |next, it| it.listen(next));
             let sent = line.send(request, &deltas, self.budget).await;
-            if sent.is_err() && self.options.is_conversation && self.waiting.is_empty() {
-                self.progress.notes.extend(written().map(|text| {
-                    Observation::new("Of your last reply the user saw this much:")
-                        .with_data(text)
-                        .to_string()
-                }));
+            if sent.is_err() {
+                self.progress.notes.extend(remnant.and_then(|it| it.note()));
             }
             match sent? {
                 Ok(reply) => {

@@ -5,7 +5,7 @@ use toprope_sandbox::Error;
 
 use super::Run;
 use crate::guides::is_guide;
-use crate::verify::Checked;
+use crate::verify::Verified;
 
 /// The most files that one message brings along.
 const MAX_MENTIONS: usize = 20;
@@ -29,13 +29,13 @@ impl Run<'_> {
             }
         }
         if !parts.is_empty() {
-            self.enter(Vec::new());
+            self.enter_folders(Vec::new());
         }
         parts
     }
 
     /// The parts of the first message that show the files for `task`, and for what `check` printed.
-    pub(super) fn first_files(&mut self, task: &str, check: Option<&Checked>) -> Vec<String> {
+    pub(super) fn first_files(&mut self, task: &str, check: Option<&Verified>) -> Vec<String> {
         let query = format!("{task}\n{}", check.map_or("", |check| &check.observation.data));
         let delivery = match self.finder.first(&query, is_guide) {
             Ok(delivery) => delivery,

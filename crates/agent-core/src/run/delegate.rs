@@ -41,7 +41,7 @@ impl Run<'_> {
         self.progress.brief.add_task(&task);
         self.instruct();
         let mut before = self.first_files(&task, None);
-        self.enter(Vec::new());
+        self.enter_folders(Vec::new());
         before.append(&mut self.progress.notes);
         before.extend(self.seat.profile.definition.diff.then(|| self.diff_so_far()).flatten());
         let text = prompt::with_task(before, &task, prompt::terms(self));

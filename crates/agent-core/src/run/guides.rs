@@ -24,12 +24,12 @@ impl Run<'_> {
         let named = arguments["path"].as_str().into_iter().chain(words);
         let named = named.filter_map(|word| view.resolve(word).ok());
         let paths = named.chain(outcome.changes.iter().map(|change| change.path.clone()));
-        self.enter(paths.collect());
+        self.enter_folders(paths.collect());
     }
 
     /// Adds to the notes the instructions that the model lacks for these paths, and for the files
     /// that it has just been shown. Those of an outer folder come first.
-    pub(super) fn enter(&mut self, mut paths: Vec<RelPath>) {
+    pub(super) fn enter_folders(&mut self, mut paths: Vec<RelPath>) {
         paths.extend(self.gate.take_shown());
         let mut folders = BTreeSet::from_iter(paths.iter().flat_map(RelPath::prefixes));
         folders.retain(|path| !path.is_root() && self.gate.view().is_folder(path));

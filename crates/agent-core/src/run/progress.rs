@@ -39,9 +39,9 @@ pub(crate) struct Progress {
     #[serde(skip)]
     pub(super) repeats: Repeats,
     pub(super) tries: Tries,
-    /// Those that have not begun. Each waits until no call is open.
+    /// The tasks that have not begun. Each waits until no call is open.
     pub(super) tasks: VecDeque<String>,
-    /// Those that go with the next task.
+    /// The pictures that go with the next task.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) images: Vec<Image>,
     /// What the model is to be told with the next request.
@@ -68,7 +68,7 @@ pub(crate) struct Progress {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Caller {
     pub(super) progress: Progress,
-    /// How many it has.
+    /// How many messages it has.
     messages: usize,
     pub(super) delegation: Delegation,
     pub(super) seen: Seen,
@@ -76,7 +76,7 @@ pub(super) struct Caller {
     pub(super) since: Used,
     /// What goes with the call's result.
     pub(super) remarks: String,
-    /// Before that of all that the sub-agent lands.
+    /// A time-ordered id, which sorts before that of each change set that the sub-agent lands.
     pub(super) id: String,
 }
 

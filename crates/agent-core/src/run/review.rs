@@ -5,7 +5,7 @@ use toprope_types::Status;
 use super::Run;
 use crate::prompt::CALL_A_TOOL;
 use crate::stop::Stop;
-use crate::verify::Checked;
+use crate::verify::Verified;
 
 /// How often each kind of failure goes back to the model.
 const MAX_RETRIES: u32 = 3;
@@ -13,7 +13,7 @@ const MAX_RETRIES: u32 = 3;
 impl Run<'_> {
     /// `None` if there is no verify command, or only a plan or a sub-agent's answer is wanted, or
     /// a turn of a conversation has changed nothing.
-    pub(super) async fn verify(&mut self) -> Result<Option<Checked>, Stop> {
+    pub(super) async fn verify(&mut self) -> Result<Option<Verified>, Stop> {
         let is_talk = self.options.is_conversation && !self.ledger.has_landed;
         let is_due = !self.progress.is_planning && self.waiting.is_empty() && !is_talk;
         match self.verifier.as_ref().filter(|_| is_due) {
@@ -27,7 +27,7 @@ impl Run<'_> {
     /// The objection to send back; `None` if the answer is accepted.
     pub(super) async fn review(&mut self, answer: &str) -> Result<Option<String>, Stop> {
         self.ledger.output = answer.trim().to_owned();
-        if let Some(Checked { passed: false, observation }) = self.verify().await? {
+        if let Some(Verified { passed: false, observation }) = self.verify().await? {
             count_failure(&mut self.progress.tries.failed_checks, &observation.note)?;
             let advice = match self.ledger.changed_paths().next() {
                 Some(_) => "You are not done. Correct the code with a tool call.",

@@ -24,8 +24,9 @@ pub(crate) struct Seat {
     pub(crate) model: Arc<dyn Model>,
     pub(crate) schema: Option<OutputSchema>,
     pub(super) gauge: Gauge,
-    /// Those that it and each of its callers may hold.
+    /// The tools that it and each of its callers may hold.
     pub(super) tools: Registry,
+    /// The highest level that it may hold.
     pub(super) ceiling: Level,
     /// A sub-agent's share of the run, and when this process gave it that.
     pub(super) share: Option<(Limits, Instant)>,
@@ -130,7 +131,8 @@ impl Run<'_> {
         self.take_seat();
     }
 
-    /// It reaches the model outside any mark for data, so one that reads like an order is left out.
+    /// A description reaches the model outside any `<data-…>` tags, so one that reads like an order is
+    /// left out.
     fn description(&self, member: &Profile) -> String {
         let description = self.gate.conceal(&member.definition.description);
         if toprope_safety::find_instruction(&description).is_some() {

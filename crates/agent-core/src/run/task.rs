@@ -8,7 +8,7 @@ use super::Run;
 use super::progress::Tries;
 use crate::prompt;
 use crate::stop::Stop;
-use crate::verify::Checked;
+use crate::verify::Verified;
 
 impl Run<'_> {
     pub(super) async fn begin(&mut self, task: &str) -> Result<(), Stop> {
@@ -71,10 +71,10 @@ impl Run<'_> {
         let check = self.verify().await?;
         self.instruct();
         let files = [self.mentioned_files(task), self.first_files(task, check.as_ref())].concat();
-        self.enter(Vec::new());
+        self.enter_folders(Vec::new());
         let mut before = [files, take(&mut self.progress.notes), from_hooks].concat();
         let mut after = prompt::terms(self);
-        if let Some(Checked { passed, observation }) = check {
+        if let Some(Verified { passed, observation }) = check {
             before.push(self.fitted(format!("{observation}\n{}", prompt::CHECKED_AGAIN)));
             let may_write = self.options.level([]).min(self.seat.ceiling) >= Level::Write;
             after.extend((!passed && may_write).then(|| prompt::CALL_A_TOOL.to_owned()));

@@ -1,10 +1,11 @@
 //! Picks a file to stand for a glob or a folder.
 
-use std::ops::ControlFlow;
 use std::path::Path;
 
 use toprope_sandbox::{Presence, View};
 use toprope_types::{Globs, InvalidGlob, PathClass, RelPath, Text};
+
+use crate::listing::files_below;
 
 pub(super) const NEW_FILE: &str = "toprope-probe.txt";
 
@@ -22,15 +23,7 @@ pub(super) struct Samples<'v> {
 
 impl<'v> Samples<'v> {
     pub(super) fn new(view: &'v View) -> Self {
-        let mut visible = Vec::new();
-        _ = view.walk(&RelPath::root(), |path| {
-            visible.push(path.clone());
-            if visible.len() < MAX_LISTED {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
-        });
+        let visible = files_below(view, &RelPath::root(), MAX_LISTED, |_| true);
         let mut hidden = view.hidden_files();
         hidden.retain(|path| matches!(view.presence(path), Presence::File(1..)));
         Self { view, visible, hidden }

@@ -1,6 +1,5 @@
 //! Judging a command that another agent runs, by its text and by the paths that it names.
 
-use std::ops::ControlFlow;
 use std::path::Path;
 
 use toprope_gate::Gate;
@@ -12,6 +11,7 @@ use toprope_types::{
 use toprope_validate::{Judgement, Origin};
 
 use crate::Project;
+use crate::listing::files_below;
 
 /// The most changes of one command that are foreseen. One that would make more needs a person.
 const MAX_CHANGES: usize = 20_000;
@@ -73,35 +73,26 @@ fn foreseen(path: RelPath, touch: Touch, view: &View) -> Vec<Change> {
         change.class = view.class(&change.path);
         change
     };
-    let pattern = path.to_string();
+    // With one too many, the caller can tell that there are more.
+    let (pattern, most) = (path.to_string(), MAX_CHANGES + 1);
     match (touch, view.is_folder(&path)) {
         (Touch::Read, _) => Vec::new(),
         (_, false) if view.size(&path).is_err() && pattern.contains(WILDCARDS) => {
             let is_plain = |above: &RelPath| !above.to_string().contains(WILDCARDS);
             let top = path.prefixes().take_while(is_plain).last().unwrap_or_default();
             let globs = Globs::rooted(&[pattern]).unwrap_or_default();
-            files_below(&top, view, |file| globs.covers(file)).into_iter().map(change).collect()
+            files_below(view, &top, most, |file| globs.covers(file))
+                .into_iter()
+                .map(change)
+                .collect()
         }
         (Touch::Move, false) if view.size(&path).is_err() => Vec::new(),
         (_, false) => vec![change(path)],
         // As `cp FILE FOLDER` does, it writes some file into it.
         (Touch::Write, true) if !path.is_root() => path.join("…").map(change).into_iter().collect(),
         (Touch::Move | Touch::Delete, true) if view.class(&path) == PathClass::Ordinary => {
-            files_below(&path, view, |_| true).into_iter().map(change).collect()
+            files_below(view, &path, most, |_| true).into_iter().map(change).collect()
         }
         _ => Vec::new(),
     }
-}
-
-fn files_below(
-    folder: &RelPath,
-    view: &View,
-    is_wanted: impl Fn(&RelPath) -> bool,
-) -> Vec<RelPath> {
-    let mut files = Vec::new();
-    _ = view.walk(folder, |file| {
-        files.extend(is_wanted(file).then(|| file.clone()));
-        if files.len() <= MAX_CHANGES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    });
-    files
 }
