@@ -47,8 +47,9 @@ impl Logging {
         ) {
             sinks.extend(logging.export(environment));
         }
-        if !sinks.is_empty() {
-            tracing_subscriber::registry().with(sinks).init();
+        if !sinks.is_empty() && tracing_subscriber::registry().with(sinks).try_init().is_err() {
+            let warning = "This program has a tracing subscriber of its own, so logs and spans go only there.";
+            logging.stderr.warn(warning.to_owned());
         }
         logging
     }
@@ -82,4 +83,17 @@ impl Drop for Logging {
 fn log(environment: &Environment) -> Option<Sink> {
     let level: LevelFilter = environment.get("TOPROPE_LOG")?.parse().ok()?;
     Some(tracing_subscriber::fmt::layer().with_writer(io::stderr).with_filter(level).boxed())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_keeps_a_subscriber_of_its_own() {
+        tracing::subscriber::set_global_default(Registry::default()).unwrap();
+        let environment = Environment::default().with("TOPROPE_LOG", "info");
+        let logging = Logging::start(&environment, &Command::Man { out: None });
+        assert_eq!(logging.stderr.take_warnings().len(), 1);
+    }
 }
