@@ -1,26 +1,15 @@
 //! `toprope check`.
 
-use std::path::Path;
 use std::process::ExitCode;
 
-use toprope_agent_core::{Checked, Checker, Options, Report, Status};
-use toprope_config::Config;
-use toprope_types::Environment;
+use toprope_agent_core::{Checked, Checker, Options, Status};
 
 use crate::flags::CheckInputs;
-use crate::output::Output;
+use crate::invocation::{Failure, Invocation, usage};
 
-pub(crate) fn check(
-    root: &Path,
-    inputs: &CheckInputs,
-    config: &Config,
-    environment: &Environment,
-    output: &Output,
-) -> ExitCode {
-    let checker = match Checker::new(root, &Options::from(config), environment) {
-        Ok(checker) => checker,
-        Err(report) => return output.finish(*report),
-    };
+pub(crate) fn check(invocation: &Invocation, inputs: &CheckInputs) -> Result<ExitCode, Failure> {
+    let Invocation { config, environment, output, .. } = invocation;
+    let checker = Checker::new(&invocation.root(), &Options::from(config), environment)?;
     let checked = match inputs.commands.as_deref() {
         Some(list) if list == "-" => checker.commands("/dev/stdin".as_ref()),
         Some(list) => checker.commands(list),
@@ -29,11 +18,8 @@ pub(crate) fn check(
             inputs.files.iter().map(|path| checker.file(path)).chain(commands).collect()
         }
     };
-    let checked = match checked {
-        Ok(checked) => checked,
-        Err(error) => return output.finish(Report::new(Status::Usage, error)),
-    };
+    let checked = checked.map_err(usage)?;
     let fails = inputs.commands.is_none() && checked.iter().any(Checked::fails);
     let status = if fails { Status::PolicyViolation } else { Status::Ok };
-    output.print_lines(&checked, &toprope_ui::findings(&checked), status)
+    Ok(output.print_lines(&checked, || toprope_ui::findings(&checked), status))
 }

@@ -19,10 +19,12 @@ struct Findings {
 pub(crate) async fn doctor(invocation: &Invocation) -> Result<ExitCode, Failure> {
     let Invocation { config, environment, output, .. } = invocation;
     let mut diagnosis = invocation.project()?.doctor().await;
-    diagnosis.warnings.iter().for_each(|warning| output.warn(warning.clone()));
+    output.warn_all(&diagnosis.warnings);
     diagnosis.warnings = output.take_warnings();
     let status = if diagnosis.sandbox.is_some() { Status::Ok } else { Status::Error };
     let survey = toprope_agent_core::choice(config).survey(environment).await;
-    let text = format!("{}\n{}", toprope_ui::survey(&survey), toprope_ui::diagnosis(&diagnosis));
-    Ok(output.print_data(&Findings { diagnosis, survey }, &text, status))
+    let all = Findings { diagnosis, survey };
+    let text =
+        || [toprope_ui::survey(&all.survey), toprope_ui::diagnosis(&all.diagnosis)].join("\n");
+    Ok(output.print_data(&all, text, status))
 }

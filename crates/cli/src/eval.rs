@@ -59,7 +59,8 @@ async fn evaluate(invocation: &Invocation, flags: &EvalFlags) -> Result<Results,
     (evaluation.jobs, evaluation.keep) = (flags.jobs, flags.keep);
     (evaluation.options, evaluation.cancel) = (Options::from(config), cancel.clone());
 
-    let mut progress = EvalProgress::new(output.screen.clone(), process::has_terminal(environment));
+    let mut progress =
+        EvalProgress::new(output.screen.clone(), process::can_redraw_stderr(environment));
     let results = evaluation.run(|update| {
         progress.show(update);
         if let (Update::Ended(data), Format::StreamJson) = (update, output.format)
@@ -90,10 +91,12 @@ fn report(invocation: &Invocation, results: &Results, to: &Exports) -> ExitCode 
         summary.status = Status::Cancelled;
     }
     let code = match output.format {
-        Format::StreamJson => {
-            output.print_data(&Typed { r#type: "result", data: &summary }, "", summary.status)
-        }
-        _ => output.print_data(&summary, &toprope_ui::eval_table(&summary), summary.status),
+        Format::StreamJson => output.print_data(
+            &Typed { r#type: "result", data: &summary },
+            String::new,
+            summary.status,
+        ),
+        _ => output.print_data(&summary, || toprope_ui::eval_table(&summary), summary.status),
     };
     output.explain(&Report::new(summary.status, summary.reason));
     code

@@ -25,7 +25,7 @@ impl Host for Invocation {
                 let store = here.store()?;
                 here = here.resuming(&store, &store.run(id)?)?;
             }
-            None => here.config.warnings.iter().for_each(|it| here.output.warn(it.clone())),
+            None => here.output.warn_all(&here.config.warnings),
         }
         let Config { settings, limits, mcp_servers, .. } = &mut here.config;
         limits.time = settings.run_limits.timeout.map_or(TURN_TIME, |time| time.0);

@@ -70,8 +70,13 @@ impl Invocation {
     /// This one as if it had been made in `root`.
     pub(crate) fn at(&self, root: &Path) -> Result<Self, Failure> {
         let config = Config::load(&self.environment, root, &self.config.flags).map_err(usage)?;
+        Ok(Self { root: Some(root.to_owned()), ..self.under(config) })
+    }
+
+    /// This one with another config, whose providers' variables then count as keys.
+    pub(crate) fn under(&self, config: Config) -> Self {
         let environment = self.environment.clone().with_keys(config.catalog.key_variables());
-        Ok(Self { root: Some(root.to_owned()), config, environment, ..self.clone() })
+        Self { config, environment, ..self.clone() }
     }
 
     /// Whether `bash` is on where a person can be asked. A list of programs means only those.
@@ -105,8 +110,7 @@ impl Invocation {
         let mut config = Config::resume(&self.environment, &root, &self.config.flags, remembered)
             .map_err(usage)?;
         config.settings.store = self.config.settings.store.clone();
-        config.warnings.iter().for_each(|warning| self.output.warn(warning.clone()));
-        let environment = self.environment.clone().with_keys(config.catalog.key_variables());
-        Ok(Self { root: Some(root), config, environment, ..self.clone() })
+        self.output.warn_all(&config.warnings);
+        Ok(Self { root: Some(root), ..self.under(config) })
     }
 }

@@ -121,7 +121,7 @@ fn start(own: Option<Own>) -> ExitCode {
         Ok(Ok(code)) => code,
         Ok(Err(report)) => output.finish(*report),
         Err(error) => {
-            // Only that code keeps another agent from making its call.
+            // Only exit code 2, that of `Usage`, keeps another agent from making its call.
             let status =
                 if matches!(command, Command::Hook(_)) { Status::Usage } else { Status::Error };
             output.finish(Report::new(status, format!("cannot start: {error}")))
@@ -130,8 +130,6 @@ fn start(own: Option<Own>) -> ExitCode {
 }
 
 async fn dispatch(invocation: &Invocation, command: &Command) -> Result<ExitCode, Failure> {
-    let Invocation { config, environment, output, cancel, .. } = invocation;
-    let (root, project) = (invocation.root(), || invocation.project());
     // What is about a stored run has nothing to do with the folder that it is typed in, and a
     // conversation warns for itself.
     if command.resume_id().is_none()
@@ -144,39 +142,32 @@ async fn dispatch(invocation: &Invocation, command: &Command) -> Result<ExitCode
                 | Command::Deny(_)
         )
     {
-        config.warnings.iter().for_each(|warning| output.warn(warning.clone()));
+        invocation.output.warn_all(&invocation.config.warnings);
     }
-    Ok(match (command, command.resume_id()) {
-        (Command::Run(flags), Some(id)) => {
-            resume::resume(invocation, id, flags.task.as_deref()).await?
-        }
-        (_, Some(id)) => resume::resume(invocation, id, None).await?,
-        (Command::Run(flags), _) => run::run(invocation, None, flags.task.as_deref()).await?,
-        (Command::Chat(flags), _) => chat::chat(invocation, flags).await?,
-        (Command::Acp(_), _) => serve::acp(invocation).await?,
-        (Command::Mcp(_), _) => serve::mcp(invocation).await?,
-        (Command::Hook(_), _) => hook::hook(invocation).await,
-        (Command::Completions { shell }, _) => manual::completions(invocation, *shell),
-        (Command::Man { out }, _) => manual::man(invocation, out.as_deref())?,
-        (Command::Exec(flags), _) => exec::exec(invocation, flags).await?,
-        (Command::Eval(flags), _) => eval::eval(invocation, flags).await?,
-        (Command::Undo(flags), _) => undo::undo(invocation, flags)?,
-        (Command::Look(command), _) => look::look(invocation, command)?,
-        (Command::Metrics(flags), _) => metrics::metrics(invocation, flags).await?,
-        (Command::Approve(flags), _) => resume::decide(invocation, flags, true).await?,
-        (Command::Deny(flags), _) => resume::decide(invocation, flags, false).await?,
-        (Command::Check(flags), _) => {
-            check::check(&root, &flags.inputs, config, environment, output)
-        }
-        (Command::Context(flags), _) => {
-            context::context(&project()?, flags, (config, environment), output, cancel).await
-        }
-        (Command::Init(flags), _) => init::init(&root, flags, output),
-        (Command::Trust(flags), _) => {
-            project()?;
-            trust::trust(&root, flags, environment, output)
-        }
-        (Command::Policy(_), _) => policy::test(&project()?, output).await,
-        (Command::Doctor(_), _) => doctor::doctor(invocation).await?,
-    })
+    if let Some(id) = command.resume_id() {
+        let task = if let Command::Run(flags) = command { flags.task.as_deref() } else { None };
+        return resume::resume(invocation, id, task).await;
+    }
+    match command {
+        Command::Chat(flags) => chat::chat(invocation, flags).await,
+        Command::Run(flags) => run::run(invocation, None, flags.task.as_deref()).await,
+        Command::Exec(flags) => exec::exec(invocation, flags).await,
+        Command::Undo(flags) => undo::undo(invocation, flags),
+        Command::Look(command) => look::look(invocation, command),
+        Command::Approve(flags) => resume::decide(invocation, flags, true).await,
+        Command::Deny(flags) => resume::decide(invocation, flags, false).await,
+        Command::Check(flags) => check::check(invocation, &flags.inputs),
+        Command::Context(flags) => context::context(invocation, flags).await,
+        Command::Init(flags) => init::init(invocation, flags),
+        Command::Trust(flags) => trust::trust(invocation, flags),
+        Command::Policy(_) => policy::test(invocation).await,
+        Command::Eval(flags) => eval::eval(invocation, flags).await,
+        Command::Metrics(flags) => metrics::metrics(invocation, flags).await,
+        Command::Doctor(_) => doctor::doctor(invocation).await,
+        Command::Acp(_) => serve::acp(invocation).await,
+        Command::Mcp(_) => serve::mcp(invocation).await,
+        Command::Hook(_) => Ok(hook::hook(invocation).await),
+        Command::Completions { shell } => Ok(manual::completions(invocation, *shell)),
+        Command::Man { out } => manual::man(invocation, out.as_deref()),
+    }
 }

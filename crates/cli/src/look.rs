@@ -38,13 +38,13 @@ pub(crate) fn look(invocation: &Invocation, command: &LookCommand) -> Result<Exi
             filter.limit = limit.or((output.format == Format::Text).then_some(LISTED));
             let runs = store.runs(&filter)?;
             let is_cut = limit.is_none() && Some(runs.len()) == filter.limit;
-            output.print_data(&runs, &toprope_ui::runs(&runs, is_cut), Status::Ok)
+            output.print_data(&runs, || toprope_ui::runs(&runs, is_cut), Status::Ok)
         }
         LookCommand::Approvals { all, .. } => {
             let requests = store.requests(root.as_deref(), *all)?;
             output.print_data(
                 &requests,
-                &toprope_ui::requests(&requests, &output.hints),
+                || toprope_ui::requests(&requests, &output.hints),
                 Status::Ok,
             )
         }
@@ -56,7 +56,7 @@ pub(crate) fn look(invocation: &Invocation, command: &LookCommand) -> Result<Exi
             let status = if checked.faults.is_empty() { Status::Ok } else { Status::Error };
             let mut data = json!(checked);
             data["ok"] = checked.faults.is_empty().into();
-            output.print_data(&data, &toprope_ui::verification(&checked), status)
+            output.print_data(&data, || toprope_ui::verification(&checked), status)
         }
         LookCommand::Audit(flags) => audit(&store, flags, output)?,
     })
@@ -88,7 +88,7 @@ fn show(store: &Store, run: Run, output: &Output) -> Result<ExitCode, Failure> {
     (data["pending"], data["events"]) = (json!(waiting), json!(records));
     Ok(output.print_data(
         &data,
-        &toprope_ui::story(&run, &records, &waiting, &output.hints),
+        || toprope_ui::story(&run, &records, &waiting, &output.hints),
         Status::Ok,
     ))
 }
@@ -99,20 +99,20 @@ fn page(store: &Store, flags: &ShowFlags, output: &Output) -> Result<ExitCode, F
     let usual =
         || process::prints_to_terminal().then(|| format!("toprope-{}.html", run.run_id).into());
     let Some(file) = flags.out.clone().or_else(usual) else {
-        return Ok(output.print_data(&(), &page, Status::Ok));
+        return Ok(output.print_text(&page));
     };
     files::write(&file, page.as_bytes())?;
-    Ok(output.print_data(&(), &format!("Wrote {}.", file.display()), Status::Ok))
+    Ok(output.print_text(&format!("Wrote {}.", file.display())))
 }
 
 fn diff(store: &Store, run: &Run, output: &Output) -> Result<ExitCode, Failure> {
     let (landed, waiting) = (records(store, run, Some("landed"))?, waiting(store, run)?);
     let diff_of = |event| if let Event::Landed { diff, .. } = event { diff } else { String::new() };
     let diff: String = landed.iter().filter_map(Record::event).map(diff_of).collect();
-    let text = toprope_ui::with_waiting(&diff, &waiting);
+    let text = || toprope_ui::with_waiting(&diff, &waiting).trim_end_matches('\n').to_owned();
     let data =
         json!({"run_id": run.run_id, "diff": diff, "change_sets": landed, "pending": waiting});
-    Ok(output.print_data(&data, text.trim_end_matches('\n'), Status::Ok))
+    Ok(output.print_data(&data, text, Status::Ok))
 }
 
 fn audit(store: &Store, flags: &AuditFlags, output: &Output) -> Result<ExitCode, Failure> {

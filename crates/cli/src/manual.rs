@@ -18,7 +18,7 @@ fn command(invocation: &Invocation) -> Command {
 }
 
 fn print(invocation: &Invocation, text: &[u8]) -> ExitCode {
-    invocation.output.print_data(&(), String::from_utf8_lossy(text).trim_end(), Status::Ok)
+    invocation.output.print_text(String::from_utf8_lossy(text).trim_end())
 }
 
 pub(crate) fn completions(invocation: &Invocation, shell: Shell) -> ExitCode {

@@ -29,7 +29,8 @@ pub(crate) async fn metrics(
     match &flags.listen {
         Some(address) => serve(invocation, address).await,
         None => {
-            Ok(invocation.output.print_data(&metrics, metrics.to_string().trim_end(), Status::Ok))
+            let text = || metrics.to_string().trim_end().to_owned();
+            Ok(invocation.output.print_data(&metrics, text, Status::Ok))
         }
     }
 }

@@ -66,6 +66,10 @@ impl Output {
         self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(message);
     }
 
+    pub(crate) fn warn_all(&self, messages: &[String]) {
+        messages.iter().for_each(|message| self.warn(message.clone()));
+    }
+
     /// A run whose events nobody reads any more is cancelled.
     fn show(&self, event: &Event) {
         if let Some(listener) = &self.listener {
@@ -94,29 +98,43 @@ impl Output {
 
     pub(crate) fn print_result(&self, report: &Report) -> ExitCode {
         match self.format {
-            Format::StreamJson => self.print_data(&ResultEvent { report }, "", report.status),
-            _ => self.print_data(report, &report.output, report.status),
+            Format::StreamJson => {
+                self.print_data(&ResultEvent { report }, String::new, report.status)
+            }
+            _ => self.print_data(report, || &report.output, report.status),
         }
     }
 
     /// Prints `data` or `text`, whichever the format asks for.
-    pub(crate) fn print_data(&self, data: &impl Serialize, text: &str, status: Status) -> ExitCode {
+    pub(crate) fn print_data<T: AsRef<str>>(
+        &self,
+        data: &impl Serialize,
+        text: impl FnOnce() -> T,
+        status: Status,
+    ) -> ExitCode {
         self.print_lines(&[data], text, status)
     }
 
     /// The same, with a line of JSON for each of `data`.
-    pub(crate) fn print_lines(
+    pub(crate) fn print_lines<T: AsRef<str>>(
         &self,
         data: &[impl Serialize],
-        text: &str,
+        text: impl FnOnce() -> T,
         status: Status,
     ) -> ExitCode {
         let printed = match self.format {
-            Format::Text if text.is_empty() => Ok(()),
-            Format::Text => print(text),
+            Format::Text => match text().as_ref() {
+                "" => Ok(()),
+                text => print(text),
+            },
             _ => data.iter().try_for_each(print_json),
         };
         self.exit(printed, status)
+    }
+
+    /// Prints the result of a command that has no JSON.
+    pub(crate) fn print_text(&self, text: &str) -> ExitCode {
+        self.exit(print(text), Status::Ok)
     }
 
     /// Prints one line of many.

@@ -2,16 +2,10 @@
 
 use std::process::ExitCode;
 
-use toprope_agent_core::Project;
+use crate::invocation::{Failure, Invocation};
 
-use crate::output::Output;
-
-pub(crate) async fn test(project: &Project, output: &Output) -> ExitCode {
-    match project.policy_test().await {
-        Ok(mut proof) => {
-            proof.warnings.splice(..0, output.take_warnings());
-            output.print_data(&proof, &toprope_ui::proof(&proof), proof.status)
-        }
-        Err(report) => output.finish(*report),
-    }
+pub(crate) async fn test(invocation: &Invocation) -> Result<ExitCode, Failure> {
+    let (output, mut proof) = (&invocation.output, invocation.project()?.policy_test().await?);
+    proof.warnings.splice(..0, output.take_warnings());
+    Ok(output.print_data(&proof, || toprope_ui::proof(&proof), proof.status))
 }

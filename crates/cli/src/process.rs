@@ -82,7 +82,7 @@ pub(crate) fn keyboard() -> Option<io::Stdin> {
 }
 
 /// Whether a line on standard error can be drawn over.
-pub(crate) fn has_terminal(environment: &Environment) -> bool {
+pub(crate) fn can_redraw_stderr(environment: &Environment) -> bool {
     io::stderr().is_terminal() && environment.get("TERM") != Some("dumb")
 }
 

@@ -73,7 +73,11 @@ pub(crate) async fn decide(
     if request.kind != Kind::Exec || stored.state == State::Running {
         let hints = Some(&output.hints)
             .filter(|_| stored.state != State::Running && stored.kind == Kind::Run);
-        return Ok(output.print_data(&request, &toprope_ui::decided(&request, hints), Status::Ok));
+        return Ok(output.print_data(
+            &request,
+            || toprope_ui::decided(&request, hints),
+            Status::Ok,
+        ));
     }
     let here = Invocation { root: None, ..invocation.clone() };
     let mut report = resume_exec(&here.resuming(&store, &stored)?, &stored.run_id).await?;

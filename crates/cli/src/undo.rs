@@ -38,7 +38,7 @@ fn list(runs: &[PastRun], output: &Output) -> ExitCode {
     };
     output.print_data(
         &runs.iter().map(object).collect::<Vec<_>>(),
-        &toprope_ui::history(runs),
+        || toprope_ui::history(runs),
         Status::Ok,
     )
 }

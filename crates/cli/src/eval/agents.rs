@@ -47,9 +47,8 @@ pub(super) fn configure(invocation: &Invocation, web: bool) -> Result<Invocation
     if let Some((_, flag, why)) = misfits.into_iter().find(|(is_given, ..)| *is_given) {
         return Err(usage(format!("{flag} does not go with eval: {why}. Leave it out.")));
     }
-    config.warnings.iter().for_each(|warning| invocation.output.warn(warning.clone()));
-    let environment = environment.clone().with_keys(config.catalog.key_variables());
-    Ok(Invocation { config, environment, ..invocation.clone() })
+    invocation.output.warn_all(&config.warnings);
+    Ok(invocation.under(config))
 }
 
 pub(super) struct Agents {
