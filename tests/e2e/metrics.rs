@@ -130,6 +130,21 @@ fn refusals_are_counted_by_tool_and_other_calls_are_not() {
 }
 
 #[test]
+fn each_tool_that_a_run_offers_has_a_label_of_its_own() {
+    let project = Project::new(&[(".agents/skills/a/SKILL.md", "---\ndescription: A.\n---\nA")]);
+    // The search engine is only named, and never asked.
+    let engine = Server::start([]);
+    let flags = ["--shell", "--allow-command", "true", "--search-engine", "searxng"];
+    let run = project.run(&[&flags[..], &["--search-url", &engine.url]].concat(), []);
+    let (tools, page) = (items(&run.requests[0]["tools"]), checked(&project));
+    let names = Vec::from_iter(tools.iter().map(|tool| text(&tool["function"]["name"])));
+    assert_has(&names.join(" "), &["bash", "delegate", "shell_exec", "skill", "web_search"]);
+    for name in names {
+        assert_has(&page, &[&format!("safety_violations_total{{operation=\"{name}\"}} 0")]);
+    }
+}
+
+#[test]
 fn each_timeout_is_counted_once() {
     let project = Project::new(&[]);
     project.run(&["--auto", "--shell", "--command-timeout", "1"], [bash("sleep 60"), bash("true")]);
