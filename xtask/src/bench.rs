@@ -116,7 +116,7 @@ fn median<T: Copy + Default + Ord>(values: &[T]) -> T {
     values.get(values.len() / 2).copied().unwrap_or_default()
 }
 
-/// The same for figures of any kind.
+/// As [`row`], for figures of any kind.
 fn ratio_row(measure: &str, [ours, theirs]: [String; 2], ratio: f64, target: Option<f64>) -> bool {
     let digits = if ratio < 0.1 { 4 } else { 2 + usize::from(ratio < 0.5) };
     let is_met = target.is_none_or(|target| ratio <= target);

@@ -78,10 +78,8 @@ async fn local_model_if_needed(
                 .map(|()| None)?);
         }
     }
-    let cache =
-        environment.path("XDG_CACHE_HOME").or_else(|| Some(environment.home()?.join(".cache")));
-    let cache =
-        cache.context("set HOME or XDG_CACHE_HOME, for the model's files")?.join("toprope/demo");
+    let cache = toprope_config::cache_dir(environment);
+    let cache = cache.context("set HOME or XDG_CACHE_HOME, for the model's files")?.join("demo");
     let (engine, weights) = (Engine::find(environment, &cache)?, cache.join(weights::FILE));
     println!(
         "No model is set up, so the demo uses a small local one. Its files are in {}.",

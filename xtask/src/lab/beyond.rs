@@ -1,4 +1,5 @@
-//! The cases beyond the 49: the chapter's exercises and its story, and what a simulation gets wrong.
+//! The cases beyond the 49: the exercises of the book that `docs/testing.md` names, and inputs that a
+//! check by substrings would get wrong.
 
 use std::os::unix::fs::symlink;
 
