@@ -323,6 +323,18 @@ fn a_signal_ends_a_hook_and_its_call() {
 }
 
 #[test]
+fn arguments_that_a_hook_could_not_read_do_not_run() {
+    let project = hooked("PreToolUse", "Bash", "! grep -q forbidden || exit 2");
+    let padded = |space, name| {
+        call("bash", format!("{space}{}", json!({"command": format!("touch {name}")})).into())
+    };
+    let calls = [padded('\u{a0}', "forbidden"), padded('\u{2003}', "forbidden"), padded('\n', "b")];
+    let run = project.run(ALL, calls);
+    assert_eq!(run.refusals(), ["invalid_arguments/schema"; 2]);
+    assert_eq!(run.changes(), ["added b"]);
+}
+
+#[test]
 fn updated_input_is_admitted_and_judged_again() {
     let argv = || call("shell_exec", json!({"argv": ["echo", "hi"]}));
     let sed = || bash("sed -i s/one/1/ a.txt");

@@ -48,7 +48,8 @@ pub(crate) fn offered(schema: &Value, unoffered: &[&str]) -> Value {
 /// Models write `null` for what they leave out, and put quotes around numbers, flags and lists.
 /// Both are accepted. A string that should be a string is never decoded.
 pub(crate) fn check(written: &str, schema: &Value) -> Result<Value, String> {
-    let mut arguments = match written.trim() {
+    // Only JSON's own spaces: hooks and plugins parse the same text, and must see the same call.
+    let mut arguments = match written.trim_matches([' ', '\t', '\n', '\r']) {
         "" | "null" => Map::new(),
         json => serde_json::from_str(json)
             .map_err(|error| format!("they are not a JSON object: {error}"))?,
