@@ -63,6 +63,12 @@ fn is_bare(rule: &OwnRule) -> bool {
 
 /// Takes out of `rules` what is milder than `base` or would replace one of its own, and names that.
 pub(crate) fn keep_what_tightens(rules: &mut Rules, base: &Rules) -> Vec<String> {
+    // A rule may be stricter than usual in a grave case, which naming the usual verdict would undo.
+    rules.verdicts.retain(|name, verdict| {
+        *verdict == Verdict::Block
+            || base.verdicts.contains_key(name)
+            || usual_verdict(name) != Some(*verdict)
+    });
     let verdicts = rules.verdicts.extract_if(.., |name, verdict| {
         Some(*verdict) < base.verdicts.get(name).copied().or_else(|| usual_verdict(name))
     });

@@ -208,6 +208,11 @@ fn an_untrusted_folder_can_only_make_rules_stricter() {
     assert_eq!((rules.own["mine"].command.as_deref(), rules.own.len()), (Some("a"), 2));
     assert!(warnings[0].contains("`rules.sql_drop`, `rules.upload`, `rules.mine`"), "{warnings:?}");
     assert_eq!(load(user, workspace, "--trust").unwrap().rules.verdicts["sql_drop"], Allow);
+
+    // The user's own secret in a URL is blocked, which `ask` would soften.
+    let usual = "[rules]\nsecret = 'ask'";
+    assert!(load("", usual, "").unwrap().rules.verdicts.is_empty());
+    assert_eq!(load("", usual, "--trust").unwrap().rules.verdicts.len(), 1);
 }
 
 #[test]
@@ -336,5 +341,5 @@ fn the_digest_of_the_files_depends_on_what_they_say_alone() {
         digest("# Short\r\nmax_steps=3\r\nmcp_servers.a = {args=['b'], command='a'}")
     );
     assert_ne!(first, digest("max_steps = 3\n[mcp_servers.a]\ncommand = 'a'\nargs = ['c']"));
-    assert_eq!(first, "PIN");
+    assert_eq!(first, "d5ebc5251e3cff3182fc11914d231b52585f22f02a1c54f1e92d8f3c38bb3213");
 }
