@@ -105,8 +105,9 @@ impl Listed {
 fn entries(path: &Path) -> Result<Map<String, Value>, String> {
     let text = file::read_if_present(path).map_err(|error| error.to_string())?;
     let Some(text) = text.filter(|text| !text.trim().is_empty()) else { return Ok(Map::new()) };
-    let mut top: Map<_, _> =
-        serde_json::from_str(&text).map_err(|error| format!("{error}. Correct the JSON."))?;
+    let parsed =
+        jsonc_parser::parse_to_serde_value(&file::with_line_feeds(&text), &Default::default());
+    let mut top: Map<_, _> = parsed.map_err(|error| format!("{error}. Correct the JSON."))?;
     match top.remove("mcpServers") {
         Some(Value::Object(entries)) => Ok(entries),
         None if top.is_empty() => Ok(top),

@@ -132,6 +132,8 @@ fn a_wrong_entry_is_named_and_the_others_stay() {
 fn a_file_that_cannot_be_used_says_why() {
     for (file, content, code, said) in [
         (".mcp.json", "", 0, ""),
+        (".mcp.json", "// Ours\r{\"mcpServers\": {/* none yet */},}", 0, ""),
+        (".mcp.json", &"{\"a\":".repeat(100_000), 0, "depth"),
         (".mcp.json", "{\n\"mcpServers\": {,}}", 0, "line 2"),
         (".mcp.json", r#"{"servers": {}}"#, 0, "write them as"),
         ("toprope.toml", "[mcp_servers.s]\ncomand = 'a'", 2, "The nearest is `command`"),
