@@ -15,7 +15,7 @@ use toprope_config::Definition;
 use toprope_mcp::Servers;
 use toprope_models::{Choice, Model};
 use toprope_store::Kind;
-use toprope_types::{Capability, Decision, Report, Status};
+use toprope_types::{Capability, Consent, Decision, Report, Status};
 use tracing::Instrument;
 use tracing::field::{Empty, display};
 
@@ -137,10 +137,11 @@ impl Agent {
         typed(self.answering::<T>().resume(id, task).await)
     }
 
-    /// Approves or denies what a paused run waits for, in the name of whoever runs this process.
-    pub fn decide(&self, approval_id: &str, approved: bool) -> Result<(), Box<Report>> {
+    /// Approves or denies what a paused run waits for, in the name of whoever runs this process. `said`
+    /// may be a `bool`.
+    pub fn decide(&self, approval_id: &str, said: impl Into<Consent>) -> Result<(), Box<Report>> {
         let environment = &self.project.environment;
-        let decision = Decision::new(approval_id, approved, toprope_config::person(environment));
+        let decision = Decision::new(approval_id, said, toprope_config::person(environment));
         Ok(crate::decide(&self.project.store()?, decision, environment).map(drop)?)
     }
 

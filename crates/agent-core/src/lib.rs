@@ -60,11 +60,11 @@ pub use tokio_util::sync::CancellationToken;
 pub use toprope_config::{
     Action, Config, Definition, Hooks, OnIncident, PolicyTest, Settings, Standing, Trust,
 };
-pub use toprope_context::{Coverage, Form, RankedFile, Reason, Signal};
+pub use toprope_context::{Coverage, Form, RankedFile, Reason as RankReason, Signal};
 pub use toprope_gate::{
     Approval, Approver, Call, Done, Moment, Outcome, Plugin, Ruling, Scene, async_trait,
 };
-pub use toprope_jail::{Command, Live, Stream};
+pub use toprope_jail::{Command, Live, Settings as SandboxOptions, Stream};
 pub use toprope_models as models;
 pub use toprope_models::{Choice, ChoiceError, Connected, Model, Pin, Survey, Surveyed, Window};
 pub use toprope_sandbox::PastRun;
