@@ -345,8 +345,8 @@ fn no_path_hides_behind_many_others() {
     project.sh("mkdir many && cd many && seq 1500 | xargs touch");
     let names = String::from_iter((0..1500).map(|number| format!("new{number} ")));
     for (line, expected) in [
-        (format!("touch {names}"), "pass"),
-        (format!("touch {names} tests/t.py"), "block protected_path"),
+        (format!("tee {names}"), "pass"),
+        (format!("tee {names} tests/t.py"), "block protected_path"),
         (format!("cat {names} private.txt"), "block hidden_path"),
         ("mv many other".to_owned(), "pass"),
     ] {

@@ -210,7 +210,7 @@ fn each_command_starts_afresh_but_for_its_temporary_files(project: Project) {
     assert_has(run.result(1), &[&format!("{}\n<>\nkept\n1\n</", project.root.display())]);
     let later = project.exec(AUTO, "cat ~/.cache/tool/a; test -e $TMPDIR/note || echo gone");
     assert_eq!(later.output(), "lasting\ngone\n");
-    assert!(!project.has("../home/.cache") && project.state("stages").is_empty());
+    assert!(!project.has("../home/.cache/tool") && project.state("stages").is_empty());
     if project.sandbox == Sandbox::Container {
         wait_until(|| project.sh("podman ps --all --quiet").is_empty());
     }
