@@ -45,7 +45,7 @@ impl Tool for ApplyPatch {
     }
 
     fn description(&self) -> &str {
-        "Add, change, move or delete several files with a unified diff or a *** Begin Patch block."
+        "Add, change, move or delete files with a unified diff or a *** Begin Patch block."
     }
 
     fn level(&self) -> Level {

@@ -102,7 +102,7 @@ impl Tool for RunCode {
     }
 
     fn description(&self) -> &str {
-        "Run a snippet in the workspace root, without saving it."
+        "Run a snippet in the workspace root."
     }
 
     fn level(&self) -> Level {

@@ -36,7 +36,7 @@ impl Tool for FileRead {
     }
 
     fn description(&self) -> &str {
-        "Read a file, or see a picture. Each line starts with its number and a tab, which are not in the file."
+        "Read a file or picture. Each line starts with its number and a tab, which are not in the file."
     }
 
     fn level(&self) -> Level {
