@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use toprope_types::{Digest, Environment};
 
 use crate::layer::{Layer, is_on, keys_of};
-use crate::path::way_to;
+use crate::path::{spelled, way_to};
 use crate::{Definition, Error, config_dir, problem, real_path, trust};
 
 const IN_WORKSPACE: &str = ".toprope/agents";
@@ -76,7 +76,7 @@ pub(crate) fn digests(root: &Path) -> impl Iterator<Item = (String, String)> {
     read_folder(&root.join(IN_WORKSPACE), false).into_iter().filter_map(
         |Found { name, read, .. }| {
             let definition = read.ok()?;
-            let strays = format!("{:?}", strays(&definition, root));
+            let strays = Vec::from_iter(strays(&definition, root).iter().map(|it| spelled(it)));
             let Definition { name: own, model, tools, disallowed_tools, level, limits, .. } =
                 definition;
             let said =

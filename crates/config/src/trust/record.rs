@@ -15,7 +15,7 @@ use crate::hooks::Found;
 use crate::layer::Layer;
 use crate::load::WORKSPACE_FILE;
 use crate::mcp::WORKSPACE_SERVERS;
-use crate::path::way_to;
+use crate::path::{spelled, way_to};
 use crate::{Error, file, state_dir};
 
 const VERSION: u32 = 1;
@@ -149,7 +149,7 @@ impl Record {
 fn fingerprint(path: &Path) -> Option<String> {
     let metadata = path.symlink_metadata().ok()?;
     if metadata.is_symlink() {
-        return Some(format!("-> {:?}", path.read_link().ok()?));
+        return Some(format!("-> {}", spelled(&path.read_link().ok()?)));
     }
     let hash = || File::open(path).and_then(|file| Digest::of_reader(file.take(MAX_HASHED_BYTES)));
     let hash =
