@@ -21,6 +21,9 @@ use crate::server::Site;
 const MAX_PAGES: usize = 100;
 const MAX_LISTED: usize = 2000;
 
+/// No further page is asked for once those before it come to this.
+const MAX_LISTED_BYTES: usize = 16 << 20;
+
 /// How long a server gets for a ping, to hear of a cancelled call, and for the end of its session.
 const BRIEF: Duration = Duration::from_secs(2);
 
@@ -75,8 +78,10 @@ impl Session {
     /// again ends it.
     pub(crate) async fn list(&mut self, limit: Duration) -> Result<(Vec<Value>, bool), Error> {
         let (mut tools, mut cursors, mut params) = (Vec::new(), HashSet::new(), json!({}));
-        while cursors.len() < MAX_PAGES && tools.len() < MAX_LISTED {
+        let mut bytes = 0;
+        while cursors.len() < MAX_PAGES && tools.len() < MAX_LISTED && bytes < MAX_LISTED_BYTES {
             let mut page = self.ask("tools/list", params, limit, &CancellationToken::new()).await?;
+            bytes += page.to_string().len();
             let Some(Value::Array(listed)) = page.get_mut("tools").map(Value::take) else {
                 return Err(Error::Protocol("Its list of tools is no list.".to_owned()));
             };

@@ -40,7 +40,10 @@ const methods = {
       ? never()
       : { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo: { name: "fake", version: "1" } },
   ping: () => ({}),
-  "tools/list": ({ cursor }) => pages[cursor ?? 0],
+  "tools/list": ({ cursor }) =>
+    FAULT === "endless"
+      ? { tools: [{ ...listed[0], name: `t${cursor ?? ""}`, padding: "x".repeat(6 << 20) }], nextCursor: `${cursor ?? ""}x` }
+      : pages[cursor ?? 0],
   "tools/call": ({ name, arguments: args }) => tools[name]?.(args) ?? text(`${name} got ${JSON.stringify(args)}`),
 };
 

@@ -48,6 +48,14 @@ fn too_many_tools_are_cut_unless_some_are_chosen() {
     assert_has(&run.warnings(), &[r#"has no tool "t9""#]);
 }
 
+#[test]
+fn a_list_of_huge_pages_is_cut_by_its_size() {
+    let project = project!(json!({"s": fake(json!({"FAULT": "endless"}))}));
+    let run = project.run(AUTO, []);
+    assert_eq!(names(&run), ["mcp__s__t", "mcp__s__tx", "mcp__s__txx"]);
+    assert_has(&run.warnings(), &["only the first were read"]);
+}
+
 /// Each with the fault that a provider finds in it.
 fn odd_schemas() -> [(&'static str, Value, &'static str); 6] {
     let by = |name: &str| json!({"properties": {name: {"type": "string"}}, "required": [name]});
