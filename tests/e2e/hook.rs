@@ -74,6 +74,8 @@ fn a_command_is_judged_by_its_text_and_by_the_paths_that_it_names() {
         ("mv tests/t.py elsewhere", "block protected_path"),
         ("mv tests old-tests", "block protected_path"),
         ("cp src/a.py tests", "block protected_path"),
+        ("touch tests/conftest.py", "block protected_path"),
+        ("touch -r tests/t.py src/new.py", "pass"),
         ("cp tests/t.py src; mv src lib", "pass"),
         ("echo {} > .claude/settings.json", "block protected_path"),
         ("rm -rf test*", "block protected_path"),

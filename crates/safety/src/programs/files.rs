@@ -32,6 +32,12 @@ pub(super) fn run(reader: &mut Reader<'_>, start: &Start<'_>, scope: &Scope) -> 
             let files = start.operands("-s -r --size --reference");
             files.iter().for_each(|file| reader.write(file, "", Write::Replace, scope));
         }
+        "touch" => {
+            let files = start.operands("-d -r -t --date --reference");
+            for path in files.iter().filter_map(|file| scope.resolve(file)) {
+                reader.touch(&path, Touch::Write);
+            }
+        }
         "dd" => {
             let value = |key| start.args.iter().find_map(|word| word.strip_prefix(key));
             let content =
