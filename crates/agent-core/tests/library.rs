@@ -192,6 +192,26 @@ async fn an_extra_tool_meets_the_same_policy_and_its_own_declaration() {
 }
 
 #[tokio::test]
+async fn a_panic_while_arguments_are_read_fails_only_that_call() {
+    #[derive(Debug, serde::Deserialize, schemars::JsonSchema)]
+    struct Brittle {
+        #[serde(deserialize_with = "not_zero")]
+        count: u8,
+    }
+    fn not_zero<'de, D: serde::Deserializer<'de>>(from: D) -> Result<u8, D::Error> {
+        serde::Deserialize::deserialize(from).inspect(|count| assert_ne!(*count, 0))
+    }
+    let place = Place::new();
+    let count = FnTool::new("count", "Counts.", Level::Read, |args: Brittle, _| {
+        Ok(format!("Counted {}.", args.count))
+    });
+    let calls = [0, 2].map(|count| ("count", json!({"count": count})));
+    let agent = place.agent(calls).tool(count.needs([FsRead])).options(auto);
+    assert_eq!(agent.build().unwrap().run("Count").await.status, Status::Ok);
+    assert!(place.sent().contains("the tool panicked") && place.sent().contains("Counted 2."));
+}
+
+#[tokio::test]
 async fn a_tool_that_declares_nothing_is_gated_by_name() {
     for (named, status) in [("other", Status::Paused), ("to*", Status::Ok)] {
         let place = Place::new();

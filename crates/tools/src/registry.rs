@@ -1,6 +1,7 @@
 //! The tools of a run, and the first step of every call.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -216,8 +217,12 @@ impl Registry {
             );
             return Err(Error::refused(Reason::PermissionDenied, "level", message));
         }
-        let checked = arguments::check(&call.arguments, &tool.schema);
-        let bound = checked.and_then(|json| (tool.bind)(json).map_err(|error| error.to_string()));
+        // The type of its arguments is the tool's own code too.
+        let bind = |json| match catch_unwind(AssertUnwindSafe(|| (tool.bind)(json))) {
+            Ok(bound) => bound.map_err(|error| error.to_string()),
+            Err(_) => Err("the tool panicked over them".to_owned()),
+        };
+        let bound = arguments::check(&call.arguments, &tool.schema).and_then(bind);
         let guard = (tool.level >= Level::Execute).then(|| Arc::clone(&self.guard));
         bound.map(|call| Admitted { call, guard }).map_err(|problem| {
             let names =
