@@ -4,7 +4,9 @@ use std::fs;
 
 use serde_json::{Value, json};
 use toprope_tools::{Context, Registry, Seen};
-use toprope_types::{Change, ChangeSet, Digest, Entry, Level, RelPath, ToolCall, without_dots};
+use toprope_types::{
+    Change, ChangeSet, Digest, Entry, Level, RelPath, Text, ToolCall, without_dots,
+};
 
 use crate::DIVIDER;
 use crate::ground::Ground;
@@ -42,13 +44,17 @@ pub fn edits(input: &[u8]) {
 
     let is_wide =
         before.contains(&0) || before.starts_with(b"\xff\xfe") || before.starts_with(b"\xfe\xff");
-    if let Some((head, tail)) = around(before, &old).filter(|_| !is_wide)
-        && around(&before[head.len() + 1..], &old).is_none()
+    // The place is looked for in the text, since an ASCII byte may be half of a character.
+    if let Some(text) = Text::decode(before).filter(|_| !is_wide).map(Text::into_string)
+        && let Some((head, tail)) = around(text.as_bytes(), &old)
+        && around(&text.as_bytes()[head.len() + 1..], &old).is_none()
     {
         let is_end = |byte: &u8| *byte == b'\n';
-        let above = &head[..head.iter().rposition(is_end).map_or(0, |at| at + 1)];
-        let below = &tail[tail.iter().position(is_end).map_or(tail.len(), |at| at + 1)..];
-        assert!(after.starts_with(above) && after.ends_with(below), "{}", after.escape_ascii());
+        let [lines_above, lines_below] = [head, tail].map(|part| part.split(is_end).count() - 1);
+        let lines = Vec::from_iter(before.split(is_end));
+        let above = Vec::from_iter(before.split_inclusive(is_end).take(lines_above)).concat();
+        let below = lines[lines.len() - lines_below..].join(&b'\n');
+        assert!(after.starts_with(&above) && after.ends_with(&below), "{}", after.escape_ascii());
     }
     let is_plain = |bytes: &[u8]| {
         bytes.iter().all(|byte| b"\n\t".contains(byte) || (b' '..=b'~').contains(byte))

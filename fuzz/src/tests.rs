@@ -49,3 +49,12 @@ macro_rules! properties {
 
 properties!(syntax: 500, commands: 1000, code: 300, paths: 60, edits: 200, landing: 60, context: 100,
     chat: 100, responses: 100, messages: 100, config: 300, hooks: 100, urls: 3000);
+
+/// In Big5 the first `b` before a `c` is the second byte of a character. A seed can only be UTF-8.
+#[test]
+fn an_edit_of_a_file_with_two_byte_characters() {
+    let file = b"\xef\xca\xbfa\nb\r\n\nc\xc2\xa6\xc2b\nc\xa6\xef\xca\xbfa\nb\r\nc";
+    for edit in ["b\nc¦¦", "檳¦b¦"] {
+        crate::edits(&[edit.as_bytes(), file].concat());
+    }
+}
