@@ -3,10 +3,10 @@
 
 use std::path::{Path, PathBuf};
 
-use toprope_types::{Digest, Environment};
+use toprope_types::{Digest, Environment, spelled};
 
 use crate::layer::{Layer, is_on, keys_of};
-use crate::path::{spelled, way_to};
+use crate::path::way_to;
 use crate::{Definition, Error, config_dir, problem, real_path, trust};
 
 const IN_WORKSPACE: &str = ".toprope/agents";

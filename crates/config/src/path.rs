@@ -56,8 +56,3 @@ pub(crate) fn way_to(path: &Path) -> Vec<PathBuf> {
     way.push(current);
     way
 }
-
-/// `path` for a stored record or hash. What `Debug` prints may change with the compiler.
-pub(crate) fn spelled(path: &Path) -> String {
-    path.as_os_str().as_encoded_bytes().escape_ascii().to_string()
-}

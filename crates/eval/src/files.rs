@@ -9,7 +9,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use toprope_types::Digest;
+use toprope_types::{Digest, spelled};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::error::Doing;
@@ -36,15 +36,12 @@ fn is_program(entry: &DirEntry) -> io::Result<bool> {
     Ok(entry.metadata()?.permissions().mode() & 0o100 != 0)
 }
 
-/// A path for a stored hash. What `Debug` prints may change with the compiler.
-fn spelled(path: &Path) -> String {
-    format!("\"{}\"", path.as_os_str().as_encoded_bytes().escape_ascii())
-}
-
 /// A hash of the files that [`lay_over`] would copy, which is the same in every checkout.
 pub(crate) fn digest(folder: &Path, left_out: &[PathBuf]) -> Result<Digest, Error> {
     let describe = |entry: &DirEntry| match entry.file_type() {
-        kind if kind.is_symlink() => Ok(format!("-> {}", spelled(&fs::read_link(entry.path())?))),
+        kind if kind.is_symlink() => {
+            Ok(format!("-> \"{}\"", spelled(&fs::read_link(entry.path())?)))
+        }
         kind if kind.is_file() => {
             Ok(format!("{} {}", Digest::of_reader(File::open(entry.path())?)?, is_program(entry)?))
         }
@@ -55,7 +52,7 @@ pub(crate) fn digest(folder: &Path, left_out: &[PathBuf]) -> Result<Digest, Erro
         let (name, entry) = entry?;
         if !entry.file_type().is_dir() {
             let described = describe(&entry).doing("read", entry.path())?;
-            listing += &format!("{} {described}\n", spelled(&name));
+            listing += &format!("\"{}\" {described}\n", spelled(&name));
         }
     }
     Ok(Digest::of(listing.as_bytes()))

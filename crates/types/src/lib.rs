@@ -62,7 +62,7 @@ pub use mcp::McpServer;
 pub use message::{Message, Native, Role, ToolCall, ToolSpec};
 pub use names::UnknownName;
 pub use observation::Observation;
-pub use path::{Base, InvalidPath, RelPath, without_dots};
+pub use path::{Base, InvalidPath, RelPath, spelled, without_dots};
 pub use price::{Dollars, LongContext, Price};
 pub use report::{Report, Status, Usage};
 pub use rules::{OwnRule, Rules};

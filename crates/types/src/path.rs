@@ -182,6 +182,11 @@ pub fn without_dots(path: &Path) -> PathBuf {
     plain
 }
 
+/// `path` for a stored record or hash. What `Debug` prints may change with the compiler.
+pub fn spelled(path: &Path) -> String {
+    path.as_os_str().as_encoded_bytes().escape_ascii().to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

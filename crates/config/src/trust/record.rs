@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use toprope_hooks::{HookEvent, Scripts};
-use toprope_types::{Digest, Environment, excerpt};
+use toprope_types::{Digest, Environment, excerpt, spelled};
 
 use crate::hooks::Found;
 use crate::layer::Layer;
 use crate::load::WORKSPACE_FILE;
 use crate::mcp::WORKSPACE_SERVERS;
-use crate::path::{spelled, way_to};
+use crate::path::way_to;
 use crate::{Error, file, state_dir};
 
 const VERSION: u32 = 1;
